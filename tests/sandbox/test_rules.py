@@ -132,7 +132,7 @@ LEAVES = st.sampled_from(
         {"type": "string"},
         {"type": "string", "minLength": 90, "maxLength": 95},
         {"type": "string", "format": "date"},
-        {"type": ["null", "boolean"]},
+        {"anyOf": [{"type": "null"}, {"type": "boolean"}]},
         {"type": "integer", "minimum": 1900},
         {"type": "integer", "exclusiveMaximum": 0},
         {"type": "integer", "minimum": 0, "maximum": 1},

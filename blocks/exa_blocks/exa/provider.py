@@ -8,6 +8,7 @@ from typing import Any
 
 from block_runtime.calls.provider import Provider
 from block_runtime.money import dollars
+from exa_blocks.exa.schemas import with_single_types
 
 SEARCH_PRICES = {
     "auto": Decimal("0.007"),
@@ -31,6 +32,9 @@ MALFORMED_REPLY = "Exa's reply is not in the documented form. If EXA_BASE_URL is
 class _Exa(Provider):
     def headers(self, key: str | None) -> dict[str, str]:
         return {"x-api-key": key} if key else {}
+
+    def body(self, json: Any) -> Any:
+        return with_single_types(json)
 
 
 EXA = _Exa("exa", "Exa", "https://api.exa.ai")

@@ -9,7 +9,7 @@ from pydantic import ConfigDict, Field
 from exa_blocks.sandbox.exa import grounded
 from exa_blocks.sandbox.service import Body, Json, Refusal, Request, Response, Service
 from exa_blocks.sandbox.store import stamp, stateful
-from exa_blocks.sandbox.structured import check_schema
+from exa_blocks.sandbox.structured import check_exa_schema
 
 _FIXED = {"minimal": "0.012", "low": "0.025", "medium": "0.10", "high": "0.50", "xhigh": "1"}
 _METERED_UNITS = {"auto": 1, "ultra": 4}
@@ -163,7 +163,7 @@ def _check(request: Request, asked: _Run) -> None:
     if asked.budget and asked.budget.max_duration_seconds and asked.effort != "ultra":
         raise Refusal(400, "maxDurationSeconds needs the effort ultra")
     if asked.output_schema:
-        check_schema(asked.output_schema, "INVALID_OUTPUT_SCHEMA")
+        check_exa_schema(asked.output_schema, "INVALID_OUTPUT_SCHEMA")
     if asked.previous_run_id:
         earlier = request.store.find("agent_run", id=asked.previous_run_id)
         if not earlier:

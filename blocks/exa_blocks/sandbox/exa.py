@@ -13,7 +13,7 @@ from exa_blocks.sandbox import prose
 from exa_blocks.sandbox.index import Index, on_site
 from exa_blocks.sandbox.page import Page, keywords, words
 from exa_blocks.sandbox.service import Body, Json, Refusal, Request, Response, Service
-from exa_blocks.sandbox.structured import check_schema, fill
+from exa_blocks.sandbox.structured import check_exa_schema, fill
 
 UNIT = Decimal("0.001")
 """The price of a result above ten, of a summary, and of one view of a page in /contents."""
@@ -120,7 +120,7 @@ def contents(request: Request) -> Response:
 def answer(request: Request) -> Response:
     asked = request.parse(rules.Answer)
     if asked.output_schema is not None:
-        check_schema(asked.output_schema)
+        check_exa_schema(asked.output_schema)
     pages = request.index.search(asked.query, 3)
     content = grounded(asked.output_schema, pages, asked.query)["content"]
     citations = [_metadata(page) | ({"text": page.text} if asked.text else {}) for page in pages]

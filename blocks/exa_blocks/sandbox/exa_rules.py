@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field
 from exa_blocks.sandbox.index import on_site
 from exa_blocks.sandbox.page import Page
 from exa_blocks.sandbox.service import Body, Json, Refusal
-from exa_blocks.sandbox.structured import check_schema
+from exa_blocks.sandbox.structured import check_exa_schema
 
 
 def moment(text: str) -> datetime:
@@ -83,7 +83,7 @@ class Views(Body):
         if self.livecrawl and self.max_age_hours is not None:
             raise conflict("livecrawl cannot be used together with maxAgeHours")
         if isinstance(self.summary, Summary) and self.summary.shape is not None:
-            check_schema(self.summary.shape)
+            check_exa_schema(self.summary.shape)
 
 
 class Contents(Views):
@@ -156,7 +156,7 @@ class Search(Filters):
         if self.additional_queries and not (self.type or "").startswith("deep"):
             raise conflict("additionalQueries needs one of the deep types")
         if self.output_schema and self.output_schema.get("type") != "text":
-            check_schema(self.output_schema)
+            check_exa_schema(self.output_schema)
             depths = list(_property_depths(self.output_schema))
             if len(depths) > 10 or max(depths, default=0) > 2:
                 message = "outputSchema may have 10 properties, 2 levels deep"

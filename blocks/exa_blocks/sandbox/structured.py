@@ -24,6 +24,19 @@ def check_schema(schema: Any, tag: str = "INVALID_JSON_SCHEMA") -> None:
         raise Refusal(400, f"Invalid JSON schema: {error.message}", tag) from None
 
 
+def check_exa_schema(schema: Any, tag: str = "INVALID_JSON_SCHEMA") -> None:
+    """Exa takes one name as a `type`, where JSON Schema also allows a list."""
+    from referencing.jsonschema import DRAFT7
+
+    check_schema(schema, tag)
+    parts = [schema]
+    for part in parts:
+        if isinstance(part, dict):
+            if isinstance(part.get("type"), list):
+                raise Refusal(400, "Invalid JSON schema: type takes one name. Use anyOf.", tag)
+            parts += [*DRAFT7.subresources_of(part), *part.get("$defs", {}).values()]
+
+
 def fill(schema: dict[str, Any], pages: Sequence[Page], query: str) -> Any:
     """Text is quoted from the pages, one page for each item of a list. Numbers are stand-ins."""
     try:

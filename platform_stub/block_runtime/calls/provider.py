@@ -49,6 +49,10 @@ class Provider:
         """The headers of every call to it."""
         return {"Authorization": f"Bearer {key}"} if key else {}
 
+    def body(self, json: Any) -> Any:
+        """A call's JSON as it is sent. The cache, the journal and recordings know it as given."""
+        return json
+
     def refusal(self, reply: Reply) -> ProviderError:
         """The error for a reply whose status is not a success.
 

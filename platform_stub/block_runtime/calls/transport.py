@@ -89,7 +89,8 @@ class Transport:
     ) -> Reply:
         method, body = call.method, call.body
         if call.json is not None:
-            body, headers = to_json(call.json), {"Content-Type": "application/json", **headers}
+            body = to_json(call.provider.body(call.json))
+            headers = {"Content-Type": "application/json", **headers}
         if call.params:
             url = url.extend_query(_query(call.params))
         for _ in range(MAX_REDIRECTS + 1):
