@@ -25,7 +25,7 @@ from benchmarks.provider import provider
 from benchmarks.shell import COMMAND
 from block_runtime import Cache, Graph, Journal, run, run_sync
 from block_runtime.graph.files import to_yaml
-from block_runtime.tables import read_batch, render, write_results
+from block_runtime.tables import read_batch, render_results, write_results
 
 RUNS = 10_000
 CASES = [
@@ -167,7 +167,7 @@ def table(words: str, cpu: bool) -> Iterator[list[str]]:
         yield ["---"] * 6
         for name, case in chosen.items():
             if case.sheet:
-                Path(f"in.{case.sheet}").write_bytes(render(case.sheet, {"x": case.x}))
+                Path(f"in.{case.sheet}").write_bytes(render_results(case.sheet, {"x": case.x}))
             ways = [python, shell, partial(http, api), None if case.sheet else partial(mcp, tools)]
             cells = [cell(clock, way, case, f"{name}.yaml") if way else "" for way in ways]
             yield [case.title, *cells, cell(clock, python, case, f"{name}.json")]

@@ -16,8 +16,8 @@ from block_runtime.errors import UsageError
 from block_runtime.money import Estimate
 
 if TYPE_CHECKING:
-    from block_runtime.calls.provider import Provider
     from block_runtime.engine.context import Context
+    from block_runtime.provider import Provider
 
 BlockOutput = AsyncIterator[tuple[str, Any]]
 JsonSchema = dict[str, Any]
@@ -145,7 +145,7 @@ class Block:
         }
 
 
-def marked(model: type[BaseModel], mark: str) -> list[str]:
+def pins_marked(model: type[BaseModel], mark: str) -> list[str]:
     """The pins that `SchemaField` marked as `each`, `gate`, `secret` or `advanced`."""
     return [
         pin
@@ -170,7 +170,7 @@ def spellings(model: type[BaseModel]) -> dict[str, str]:
 def secret_pins(model: type[BaseModel]) -> list[str]:
     """The secret inputs, in every spelling."""
     pins = spellings(model)
-    secrets = {pins[name] for name in marked(model, "secret")}
+    secrets = {pins[name] for name in pins_marked(model, "secret")}
     return [name for name, pin in pins.items() if pin in secrets]
 
 

@@ -84,7 +84,7 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     return f" Choose from: {', '.join(known.values())}." if 0 < len(known) <= 25 else ""
 
 
-def describe(error: ValidationError) -> str:
+def describe_invalid(error: ValidationError) -> str:
     """A validation error on one line, without the values, which may be secret or huge."""
     return "; ".join(
         ": ".join(filter(None, [".".join(map(str, e["loc"])), e["msg"]])).replace(

@@ -16,7 +16,7 @@ from block_runtime.block import Block
 from block_runtime.errors import UsageError, suggest
 
 if TYPE_CHECKING:
-    from block_runtime.calls.provider import Provider
+    from block_runtime.provider import Provider
 
 GROUP = "block_runtime.blocks"
 

@@ -11,7 +11,7 @@ from block_runtime.block import JsonSchema
 if TYPE_CHECKING:
     from jsonschema.protocols import Validator
 
-KINDS = {
+JSON_TYPES = {
     str: "string",
     bool: "boolean",
     int: "integer",
@@ -26,7 +26,7 @@ _PLAIN = {"type", "title", "description", "default", "placeholder", "secret"}
 
 def schema_fault(schema: JsonSchema) -> str | None:
     """Why this is no JSON Schema, or None."""
-    if schema.keys() <= _PLAIN and schema.get("type", "null") in KINDS.values():
+    if schema.keys() <= _PLAIN and schema.get("type", "null") in JSON_TYPES.values():
         return None
     return _fault(json.dumps(schema))
 
@@ -39,7 +39,7 @@ def _fault(text: str) -> str | None:
         _validator(text).check_schema(json.loads(text))
     except SchemaError as error:
         if list(error.path)[-1:] == ["type"]:
-            return f"{error.instance!r} is no type; choose from {', '.join(KINDS.values())}"
+            return f"{error.instance!r} is no type; choose from {', '.join(JSON_TYPES.values())}"
         if list(error.path)[-1:] == ["required"] and isinstance(error.instance, bool):
             return "`required` lists a record's fields; a `default` makes an input optional"
         return _brief(error.message)
@@ -65,7 +65,7 @@ def _loose_reference(schema: JsonSchema) -> str | None:
 
 def mismatch(value: Any, schema: JsonSchema) -> str | None:
     """How `value` breaks `schema`, or None. A `$ref` is never fetched."""
-    kind = KINDS.get(type(value))
+    kind = JSON_TYPES.get(type(value))
     if schema.keys() <= _PLAIN and schema.get("type", kind) == kind:
         return None
     from jsonschema.exceptions import best_match

@@ -20,6 +20,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment, SandboxedEnvironment
 from jinja2.utils import missing, pass_context
 
 from block_runtime.errors import BlockError
+from block_runtime.text import escape_markdown
 
 MAX_TEXT = 32 << 20
 MAX_WORK = 16 * MAX_TEXT
@@ -43,7 +44,7 @@ class _Allowance:
 _allowance: ContextVar[_Allowance] = ContextVar("allowance")
 
 
-class Plain(NamedTuple):
+class PlainJinja(NamedTuple):
     """Jinja's own ways, for templates written elsewhere: values print as Python spells them.
 
     Such a template may change the lists and records that it is given.
@@ -53,7 +54,9 @@ class Plain(NamedTuple):
     filters: tuple[tuple[str, Callable[..., Any]], ...] = ()
 
 
-def render(template: str, values: Mapping[str, Any], plain: Plain | None = None) -> str:
+def render_template(
+    template: str, values: Mapping[str, Any], plain: PlainJinja | None = None
+) -> str:
     _allowance.set(_Allowance(time.monotonic() + MAX_SECONDS))
     try:
         return _joined(compile_template(template, plain).generate(values))
@@ -77,7 +80,7 @@ def needed_names(template: str) -> set[str]:
 
 
 @lru_cache(256)
-def compile_template(template: str, plain: Plain | None = None) -> Template:
+def compile_template(template: str, plain: PlainJinja | None = None) -> Template:
     """Raises `ValueError` for a template that is not valid."""
     if len(template) > MAX_TEMPLATE:
         raise ValueError(f"a template has at most {MAX_TEMPLATE:,} characters")
@@ -173,9 +176,7 @@ def _as_text(value: Any) -> str:
 
 def _markdown(value: Any) -> str:
     """One line in which nothing is markup."""
-    from block_runtime.tables.markdown import escape
-
-    return escape(" ".join(_as_text(value).split()))
+    return escape_markdown(" ".join(_as_text(value).split()))
 
 
 def _autolink(value: Any) -> str:
@@ -244,7 +245,7 @@ NULLS = {
 
 
 @lru_cache
-def _sandbox(plain: Plain | None) -> _Sandbox:
+def _sandbox(plain: PlainJinja | None) -> _Sandbox:
     text: Callable[[Any], str] = str if plain else _as_text
     if plain:
         sandbox: _Sandbox = _PlainSandbox(autoescape=plain.escape_html, optimized=False)

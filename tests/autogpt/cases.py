@@ -3,7 +3,7 @@
 A case is (block, inputs, outputs), and None for the outputs means that the node fails.
 """
 
-from block_runtime.templating import render
+from block_runtime.templating import render_template
 from exa_blocks.autogpt.templates import for_autogpt
 from tests.autogpt.exportable import PAGES, REPORT
 
@@ -51,7 +51,11 @@ def found(given, key, value, pin="output"):
 
 CASES = [
     # What exports rest on.
-    filled(for_autogpt(REPORT, {"pages": {}}).text, render(REPORT, {"pages": PAGES}), pages=PAGES),
+    filled(
+        for_autogpt(REPORT, {"pages": {}}).text,
+        render_template(REPORT, {"pages": PAGES}),
+        pages=PAGES,
+    ),
     filled("{{ 'yes' if v is not none and v.casefold() in ['ss'] else 'no' }}", "yes", v="ß"),
     (
         "add_to_dictionary",

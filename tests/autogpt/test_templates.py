@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from block_runtime import UsageError
-from block_runtime.templating import NULLS, render
+from block_runtime.templating import NULLS, render_template
 from exa_blocks.autogpt.blocks.text import filled
 from exa_blocks.autogpt.templates import for_autogpt
 from tests.autogpt.exportable import PAGES, REPORT
@@ -48,7 +48,7 @@ data = st.recursive(
     ),
 )
 def test_a_template_gives_the_same_text(template, values):
-    assert filled(for_autogpt(template, SCOPE).text, values) == render(template, values)
+    assert filled(for_autogpt(template, SCOPE).text, values) == render_template(template, values)
 
 
 @pytest.mark.parametrize("name", sorted(NULLS.keys() - {"replace"}))
@@ -56,12 +56,14 @@ def test_a_filter_reads_null_as_ours_does(name):
     for template in (f"{{{{ a | {name} }}}}", f"{{{{ any.b | {name} }}}}"):
         for a in (None, "b a"):
             values = {"a": a, "any": {"b": a}}
-            assert filled(for_autogpt(template, SCOPE).text, values) == render(template, values)
+            assert filled(for_autogpt(template, SCOPE).text, values) == render_template(
+                template, values
+            )
 
 
 def test_a_report_gives_the_same_text():
     values = {"pages": PAGES}
-    assert filled(for_autogpt(REPORT, SCOPE).text, values) == render(REPORT, values)
+    assert filled(for_autogpt(REPORT, SCOPE).text, values) == render_template(REPORT, values)
 
 
 def test_a_plain_template_stays_plain():

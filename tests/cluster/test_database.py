@@ -22,9 +22,9 @@ from block_runtime.cluster.job import Job, ShardReport
 from block_runtime.cluster.lease import Lease
 from block_runtime.cluster.shard import Shard
 from block_runtime.cluster.sharing import SharedLedger, SharedLimiter
-from block_runtime.engine.result import Outcome
 from block_runtime.errors import OverBudget, UsageError
 from block_runtime.journal import open_journal
+from block_runtime.results import Outcome
 from exa_blocks.cli import main
 from tests.cluster.batches import FIRMS
 from tests.cluster.fleet import until

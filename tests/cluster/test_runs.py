@@ -10,8 +10,8 @@ import pytest
 from click.testing import CliRunner
 
 from block_runtime import Credentials, Graph, run
-from block_runtime.engine.events import Charged, RowFinished
 from block_runtime.errors import UsageError
+from block_runtime.events import Charged, RowFinished
 from exa_blocks.cli import main
 from exa_blocks.sandbox import Fault
 from tests.cluster.batches import FIRMS, ROW_PRICE, codes, files, firms, repeats, texts

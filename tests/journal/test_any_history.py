@@ -6,7 +6,7 @@ from decimal import Decimal
 
 import pytest
 
-from block_runtime.engine.events import Fired
+from block_runtime.events import Fired
 from tests.engine.blocks import graph, node
 from tests.journal.conftest import BLOCKS
 

@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from block_runtime import run
-from block_runtime.engine.events import Fired
+from block_runtime.events import Fired
 from tests.engine.blocks import block, codes, each, node
 
 

@@ -6,7 +6,7 @@ from decimal import Decimal
 import pytest
 
 from block_runtime import Journal, UsageError, run
-from block_runtime.engine.events import Charged, Fired
+from block_runtime.events import Charged, Fired
 from tests.engine.blocks import block, codes, each, node
 from tests.journal.conftest import BLOCKS, CENT, SHOP
 

@@ -10,9 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from block_runtime.engine.events import Failure
 from block_runtime.errors import UsageError
-from block_runtime.tables import Batch, check_output, read_batch, render, write_results
+from block_runtime.results import Failure
+from block_runtime.tables import Batch, check_output, read_batch, render_results, write_results
 
 
 def outcome(status="ok", errors=(), **outputs):
@@ -37,7 +37,7 @@ OUTCOMES = [
 
 @pytest.mark.parametrize("format", ["csv", "tsv", "xlsx"])
 def test_every_row_is_there_with_its_columns_status_and_error(format):
-    assert cells(render(format, {}, BATCH, OUTCOMES), format) == [
+    assert cells(render_results(format, {}, BATCH, OUTCOMES), format) == [
         ["Company", "Zip", "title", "by.name", "n", "status", "error"],
         ["Acme", "02134", "A → B", "Ada", "", "ok", ""],
         ["Acme", "02134", "two\nlines", "", "2", "ok", ""],
@@ -47,15 +47,17 @@ def test_every_row_is_there_with_its_columns_status_and_error(format):
 
 
 def test_json_has_one_object_for_each_row():
-    rows = json.loads(render("json", {}, BATCH, OUTCOMES))
-    assert rows == [json.loads(line) for line in render("jsonl", {}, BATCH, OUTCOMES).splitlines()]
+    rows = json.loads(render_results("json", {}, BATCH, OUTCOMES))
+    assert rows == [
+        json.loads(line) for line in render_results("jsonl", {}, BATCH, OUTCOMES).splitlines()
+    ]
     assert [row["pages"] for row in rows] == [o.outputs["pages"] for o in OUTCOMES]
     assert rows[2] == {"Company": "Quiet", "Zip": "1", "pages": [], "status": "ok", "error": ""}
 
 
 def test_no_column_of_the_file_is_overwritten():
     batch = Batch(["Status", "url", "url"], [("lead", "a", "b")])
-    assert json.loads(render("json", {}, batch, [outcome(url="c", error="d")])) == [
+    assert json.loads(render_results("json", {}, batch, [outcome(url="c", error="d")])) == [
         {
             "Status": "lead",
             "url": "a",
@@ -79,7 +81,7 @@ def test_no_column_of_the_file_is_overwritten():
     ],
 )
 def test_a_single_run_as_a_table(outputs, table):
-    assert cells(render("csv", outputs)) == table
+    assert cells(render_results("csv", outputs)) == table
 
 
 FORMULAS = ["=1+1", "+49 30 1", "-1+1", "@SUM(A1)", "\t=1", "{=1}", "<r><t>x</t></r>"]
@@ -88,15 +90,19 @@ FORMULAS = ["=1+1", "+49 30 1", "-1+1", "@SUM(A1)", "\t=1", "{=1}", "<r><t>x</t>
 def test_web_text_is_never_a_formula():
     outputs = {"rows": [{"=key": text} for text in [*FORMULAS, -5]]}
     guarded = [f"'{text}" for text in ["=key", *FORMULAS[:5]]]
-    assert [row[0] for row in cells(render("csv", outputs))] == [*guarded, *FORMULAS[5:], "-5"]
-    column = openpyxl.load_workbook(io.BytesIO(render("xlsx", outputs))).active["A"]
+    assert [row[0] for row in cells(render_results("csv", outputs))] == [
+        *guarded,
+        *FORMULAS[5:],
+        "-5",
+    ]
+    column = openpyxl.load_workbook(io.BytesIO(render_results("xlsx", outputs))).active["A"]
     expected = [(text, "s") for text in ["=key", *FORMULAS]] + [(-5, "n")]
     assert [(cell.value, cell.data_type) for cell in column] == expected
 
 
 def test_web_text_is_never_markup():
     text = "![x](http://a.com/x.png) <script> *a* | _b_ `c` &amp; snake_case\\"
-    page = render("md", {"rows": [{"title": text, "url": "https://a.com/a_(b)"}]}).decode()
+    page = render_results("md", {"rows": [{"title": text, "url": "https://a.com/a_(b)"}]}).decode()
     tokens = MarkdownIt().enable("table").parse(page)
     _, _, title, url = (token.children for token in tokens if token.type == "inline")
     assert [(part.type, part.content) for part in title] == [("text", text)]
@@ -116,7 +122,7 @@ def test_results_read_back_as_a_batch(tmp_path_factory, texts):
 
 @pytest.mark.parametrize("format", ["csv", "xlsx", "json", "jsonl", "md"])
 def test_broken_web_text_can_be_written(format):
-    content = render(format, {"text": "a\ud83d\0\x1b z"})
+    content = render_results(format, {"text": "a\ud83d\0\x1b z"})
     assert " z" in (cells(content, format)[1][0] if format == "xlsx" else content.decode())
 
 

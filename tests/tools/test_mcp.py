@@ -14,7 +14,7 @@ from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
 from block_runtime.server.mcp import mcp_server
-from block_runtime.tools.purse import Purse
+from block_runtime.tools.budget import ToolBudget
 from block_runtime.tools.tool import Toolbox
 from exa_blocks.tools.catalogue import default_tools
 from tests.exa.scripted import found, page
@@ -32,7 +32,7 @@ def process(*flags):
 
 
 def in_memory(provider, budget=None):
-    toolbox = Toolbox(Purse(budget), credentials=provider.credentials)
+    toolbox = Toolbox(ToolBudget(budget), credentials=provider.credentials)
     return Client(mcp_server(default_tools(provider.credentials), toolbox))
 
 

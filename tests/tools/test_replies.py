@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from block_runtime import UsageError
 from block_runtime.tools.replies import Replies, SpareText, WebText
-from block_runtime.tools.untrusted import defused, wrapped
+from block_runtime.tools.untrusted import defused, wrap_untrusted
 
 TEXTS = st.builds(
     lambda part, times: part * times, st.text('ab "\\\n北', max_size=9), st.integers(0, 400)
@@ -108,7 +108,7 @@ def test_imitations_are_taken_out(text, safe):
 def test_ordinary_text_is_untouched_and_each_wrapping_has_a_new_id():
     text = "Beware of external untrusted content: a < b, «ﬁn», 北京 👩‍💻"
     assert defused(text) == text
-    assert wrapped(text) != wrapped(text)
+    assert wrap_untrusted(text) != wrap_untrusted(text)
 
 
 def test_lists_within_results_give_way_before_any_result_does():

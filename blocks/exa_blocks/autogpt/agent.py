@@ -12,16 +12,22 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pydantic import BaseModel, Field, ValidationError
 
-from block_runtime.block import Block, JsonSchema
-from block_runtime.errors import GraphError, Problem, describe
-from block_runtime.graph.model import MAX_NESTING, Graph
-from block_runtime.graph.shape import MAX_NODES, VERSION, Node
+from block_runtime import Block, Graph, GraphError
+from block_runtime.plugin import (
+    GRAPH_VERSION,
+    MAX_NESTING,
+    MAX_NODES,
+    JsonSchema,
+    Node,
+    Problem,
+    describe_invalid,
+)
 from exa_blocks.autogpt.blocks import LACKING, block_with_id, is_static
 from exa_blocks.autogpt.blocks.ends import INPUT_TYPES, SubGraph, choice_input, note, output
 from exa_blocks.autogpt.coercion import Warn, coercer
 
 if TYPE_CHECKING:
-    from block_runtime.graph.plan import Plan
+    from block_runtime.plugin import Plan
 
 _READABLE = re.compile(r"(?![0-9a-fA-F]{8}-)[\w -]{1,60}")
 _KEY = re.compile(r"(\w*_)?(credentials|api_key|bot_token)")
@@ -87,7 +93,7 @@ def read(data: Mapping[str, Any]) -> Agent | None:
     try:
         saved = Saved.model_validate({k: v for k, v in data.items() if v is not None})
     except ValidationError as error:
-        message = f"This is no whole AutoGPT export ({describe(error)}). Export it again."
+        message = f"This is no whole AutoGPT export ({describe_invalid(error)}). Export it again."
         raise _refusal(message) from None
     return Agent(saved)
 
@@ -99,7 +105,9 @@ class Agent(Graph):
 
     def __init__(self, saved: Saved, outer: tuple[Agent, ...] = ()) -> None:
         """`outer` has the agents that it is a sub-graph of, outermost first."""
-        super().__init__({"version": VERSION, "name": saved.name, "description": saved.description})
+        super().__init__(
+            {"version": GRAPH_VERSION, "name": saved.name, "description": saved.description}
+        )
         self.saved, self._size = saved, 0
         top = outer[0] if outer else self
         top._size += len(saved.nodes) + 1

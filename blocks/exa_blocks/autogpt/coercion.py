@@ -5,9 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from block_runtime.block import JsonSchema
-from block_runtime.graph.types import branches, kinds
-from block_runtime.schemas import KINDS
+from block_runtime.plugin import JSON_TYPES, JsonSchema, link_types
 
 Warn = Callable[[str], None]
 UNCONVERTED = ("enum", "const", "format", "properties")
@@ -18,17 +16,17 @@ def coercer(schema: JsonSchema) -> Callable[[Any, Warn], Any] | None:
 
     Records with named fields, choices and dates are never converted.
     """
-    options = [(kind, branch) for kind, branch in branches(schema) if kind != "null"]
+    options = [(kind, branch) for kind, branch in link_types.branches(schema) if kind != "null"]
     parts = {kind: b.get("items") or b.get("additionalProperties") for kind, b in options}
     inner = {kind: coercer(part) if part else None for kind, part in parts.items()}
     plain = [kind for kind, b in options if b.keys().isdisjoint(UNCONVERTED) and kind]
     if None in inner or not plain:
         return None
 
-    takes_null = "null" in kinds(schema)
+    takes_null = "null" in link_types.kinds(schema)
 
     def coerce(value: Any, warn: Warn) -> Any:
-        kind = KINDS.get(type(value))
+        kind = JSON_TYPES.get(type(value))
         if kind == "null" and takes_null:
             return None
         if kind not in inner:
@@ -45,7 +43,7 @@ def coercer(schema: JsonSchema) -> Callable[[Any, Warn], Any] | None:
 
 def converted(value: Any, kind: str, warn: Warn) -> Any:
     """`value` as a JSON type. `warn` is told of a conversion that loses the value."""
-    if KINDS.get(type(value)) == kind:
+    if JSON_TYPES.get(type(value)) == kind:
         return value
     if kind == "string":
         return json.dumps(value)
@@ -56,7 +54,7 @@ def converted(value: Any, kind: str, warn: Warn) -> Any:
     if isinstance(value, str):
         with suppress(ValueError, RecursionError):
             parsed = json.loads(value)
-            if KINDS[type(parsed)] == kind:
+            if JSON_TYPES[type(parsed)] == kind:
                 return parsed
             value = parsed if kind == "object" else value
         return [value] if kind == "array" else {"value": value}

@@ -8,11 +8,8 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlencode
 
-from block_runtime.block import JsonSchema
-from block_runtime.errors import UsageError
-from block_runtime.graph import types
-from block_runtime.graph.wiring import Wired
-from block_runtime.library.chat import ChatOptions
+from block_runtime import UsageError
+from block_runtime.plugin import ChatOptions, JsonSchema, RowStep, link_types
 from exa_blocks.autogpt import pins, stock
 from exa_blocks.autogpt.blocks import data, llm, logic, text, web
 from exa_blocks.autogpt.respelling import for_stock, for_twin, linked_pins
@@ -47,7 +44,7 @@ class Counterpart:
     """A node whose `output` is this one's `input`. Then both name all pins that they take."""
 
 
-def counterpart(step: Wired, drop_in: bool) -> Counterpart:
+def counterpart(step: RowStep, drop_in: bool) -> Counterpart:
     """Raises `UsageError` if there is none."""
     name = step.block.name
     if name in _GENERAL:
@@ -64,7 +61,7 @@ def counterpart(step: Wired, drop_in: bool) -> Counterpart:
     if not drop_in:
         raise UsageError(f"no stock block does just what {name} does. {stock.DROP_IN}")
     for pin in step.slots:
-        if "null" in types.kinds(step.output_schema["properties"].get(pin, {})):
+        if "null" in link_types.kinds(step.output_schema["properties"].get(pin, {})):
             raise UsageError(f"'{pin}' may be left out, which stops AutoGPT's nodes. Unlink it.")
     settings = dict(step.constants)
     for pin in stock.DEFAULTS.get(name, {}).keys() - settings.keys() - linked_pins(step):
@@ -74,7 +71,7 @@ def counterpart(step: Wired, drop_in: bool) -> Counterpart:
     return Counterpart(step.block.id, settings)
 
 
-def _moved(block_id: str, step: Wired, inputs: Places, **more: Any) -> Counterpart:
+def _moved(block_id: str, step: RowStep, inputs: Places, **more: Any) -> Counterpart:
     """With the constants of the pins in `inputs` at their places there."""
     settings: dict[str, Any] = {}
     for pin, places in inputs.items():
@@ -83,16 +80,16 @@ def _moved(block_id: str, step: Wired, inputs: Places, **more: Any) -> Counterpa
     return Counterpart(block_id, settings, inputs, **more)
 
 
-def _given(step: Wired) -> set[str]:
+def _given(step: RowStep) -> set[str]:
     return linked_pins(step) | {pin for pin, value in step.constants.items() if value is not None}
 
 
-def _type(step: Wired, pin: str) -> JsonSchema:
+def _type(step: RowStep, pin: str) -> JsonSchema:
     whole = (link.schema for link in step.links if link.sink == (pin,))
-    return next(whole, types.type_of(step.constants.get(pin)))
+    return next(whole, link_types.type_of(step.constants.get(pin)))
 
 
-def _value(step: Wired) -> Counterpart:
+def _value(step: RowStep) -> Counterpart:
     """StoreValue would not do: it passes on no null, and its links repeat."""
     places: Places = {"value": [("input", "value")]}
     made = _moved(
@@ -102,20 +99,20 @@ def _value(step: Wired) -> Counterpart:
     return made
 
 
-def _record(step: Wired) -> Counterpart:
+def _record(step: RowStep) -> Counterpart:
     places: Places = {"fields": [("values",)]}
     outputs = {"record": "dictionary"}
     return _moved(data.create_dictionary.id, step, places, outputs=outputs, may_fail=False)
 
 
-def _template(step: Wired) -> Counterpart:
+def _template(step: RowStep) -> Counterpart:
     if "template" in linked_pins(step):
         raise UsageError("a linked template cannot be checked for AutoGPT. Set it.")
     given = step.constants.get("values", {})
-    scope = {name: types.type_of(value) for name, value in given.items()}
+    scope = {name: link_types.type_of(value) for name, value in given.items()}
     for link in step.links:
         if len(link.sink) == 1:
-            scope |= {name: {} for name in types.fields_of(link.schema)}
+            scope |= {name: {} for name in link_types.fields_of(link.schema)}
         elif len(link.sink) == 2:  # a field within a value may be missing
             may_lack = [{"type": "null"}] * bool(link.fields)
             scope[str(link.sink[1])] = {"anyOf": [link.schema, *may_lack]}
@@ -126,14 +123,14 @@ def _template(step: Wired) -> Counterpart:
 
 def _condition(test: str, value: JsonSchema, to: JsonSchema, fixed: Any) -> str | None:
     """A test of `flow.filter` in Jinja, for a value that is not null. `fixed` is a set `to`."""
-    kinds, folded = types.kinds(value) - {"null"}, "value.casefold()"
+    kinds, folded = link_types.kinds(value) - {"null"}, "value.casefold()"
     if test == "is_true":
         return "value"
-    if test in _SIGNS and kinds | types.kinds(to) <= {"integer", "number", "boolean"}:
+    if test in _SIGNS and kinds | link_types.kinds(to) <= {"integer", "number", "boolean"}:
         return f"value {_SIGNS[test]} to"
     if kinds != {"string"}:
         return None
-    if types.kinds(to) == {"string"} and test in ("equals", "contains"):
+    if link_types.kinds(to) == {"string"} and test in ("equals", "contains"):
         return f"to.casefold() {'==' if test == 'equals' else 'in'} {folded}"
     if test in _SIGNS and isinstance(fixed, str) and _DAY.match(fixed):
         return f"value and {folded} {_SIGNS[test]} to.casefold()"
@@ -143,7 +140,7 @@ def _condition(test: str, value: JsonSchema, to: JsonSchema, fixed: Any) -> str 
     return None
 
 
-def _filter(step: Wired) -> Counterpart:
+def _filter(step: RowStep) -> Counterpart:
     """A template gives the verdict, as Condition heeds case and reads text as numbers."""
     if "test" in linked_pins(step):
         raise UsageError("a linked `test` cannot be checked for AutoGPT. Set it.")
@@ -166,7 +163,7 @@ def _filter(step: Wired) -> Counterpart:
     return made
 
 
-def _generate(step: Wired) -> Counterpart:
+def _generate(step: RowStep) -> Counterpart:
     if "temperature" in _given(step) or "model" not in _given(step):
         raise UsageError("AutoGPT takes no temperature, and needs `model` set to one of its own.")
     places: Places = {pin: [(pin,)] for pin in ("prompt", "model", "max_tokens")}
@@ -176,7 +173,7 @@ def _generate(step: Wired) -> Counterpart:
     return made
 
 
-def _request(step: Wired) -> Counterpart:
+def _request(step: RowStep) -> Counterpart:
     given, linked, constants = _given(step), linked_pins(step), step.constants
     params, url = constants.get("params", {}), constants.get("url", "")
     is_plain = "url" not in linked and {*map(type, params.values())} <= {str, int}
@@ -187,7 +184,7 @@ def _request(step: Wired) -> Counterpart:
         "takes no `params`: put them in the `url`": "params" in linked or (params and not is_plain),
         "sends only a record, as JSON: link its fields as `body.NAME`": "body" in given
         and (
-            types.kinds(_type(step, "body")) != {"object"}
+            link_types.kinds(_type(step, "body")) != {"object"}
             or constants.get("encoding") not in (None, "json")
         ),
     }
@@ -203,7 +200,7 @@ def _request(step: Wired) -> Counterpart:
     return made
 
 
-_GENERAL: dict[str, Callable[[Wired], Counterpart]] = {
+_GENERAL: dict[str, Callable[[RowStep], Counterpart]] = {
     "flow.value": _value,
     "flow.each": lambda step: Counterpart(data.step_through_items.id, dict(step.constants)),
     "flow.record": _record,

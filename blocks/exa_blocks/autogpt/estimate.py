@@ -7,22 +7,28 @@ from collections.abc import Mapping
 from decimal import Decimal
 from typing import Any, cast
 
+from block_runtime import Estimate, UsageError
 from block_runtime.engine.queues import Queued
-from block_runtime.errors import UsageError
-from block_runtime.graph.estimate import GraphEstimate, across, block_estimate
-from block_runtime.graph.pins import faults
-from block_runtime.graph.plan import Batch
-from block_runtime.money import ZERO, Estimate
+from block_runtime.plugin import (
+    ZERO,
+    BatchInputs,
+    GraphEstimate,
+    block_estimate,
+    common_inputs,
+    input_problems,
+)
 from exa_blocks.autogpt import pins
 from exa_blocks.autogpt.plan import AgentPlan, AgentStep
 
 
-def estimate_agent(plan: AgentPlan, inputs: Mapping[str, Any], each: Batch | None) -> GraphEstimate:
+def estimate_agent(
+    plan: AgentPlan, inputs: Mapping[str, Any], each: BatchInputs | None
+) -> GraphEstimate:
     total = GraphEstimate()
     if each is None:
         known, passes = plan.graph.bind(inputs), 1
     else:
-        known, _, passes = across(plan.graph, inputs, each)
+        known, _, passes = common_inputs(plan.graph, inputs, each)
     total.row_prices[None] = _Walk(total, known, passes, True).price(plan)
     return total
 
@@ -59,7 +65,7 @@ class _Walk:
         known = step.inputs(values | dict.fromkeys(later - step.parts.keys()))
         unknown = {pin: self._size(step, pin, known.get(pin)) for pin in map(pins.base, later)}
         if step.takes:
-            for _, code, text in faults(step.block.Input, known, []):
+            for _, code, text in input_problems(step.block.Input, known, []):
                 raise UsageError(f"The input '{step.takes}' is not valid: {text}", code)
         if isinstance(step.child, AgentPlan):
             inner = _Walk(self.total, known, self.passes * count, bounded)

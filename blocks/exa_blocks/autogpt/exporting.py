@@ -5,8 +5,8 @@ from copy import deepcopy
 from typing import Any
 from uuid import NAMESPACE_URL, uuid5
 
-from block_runtime.errors import GraphError, Problem
-from block_runtime.graph.model import Graph
+from block_runtime import Graph, GraphError
+from block_runtime.plugin import Problem
 from exa_blocks.autogpt import pins
 from exa_blocks.autogpt.agent import Agent, schema_pins
 from exa_blocks.autogpt.stock import DROP_IN, OUR_INPUTS, OUR_OUTPUTS

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from block_runtime.errors import UsageError
-from block_runtime.tables.files import replacing
+from block_runtime import UsageError
+from block_runtime.plugin import replacing
 
 VERSION = 1
 KEPT = ".exa-blocks"

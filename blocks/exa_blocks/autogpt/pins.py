@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
-from block_runtime.errors import UsageError
-from block_runtime.graph.pins import MAX_INDEX
+from block_runtime import UsageError
+from block_runtime.plugin import MAX_INDEX
 
 Path = tuple[str | int, ...]
 MAX_PARTS = 32

@@ -12,12 +12,19 @@ from typing import TYPE_CHECKING, Any, cast
 
 from pydantic import BaseModel, ValidationError
 
-from block_runtime.block import Block, JsonSchema, json_schema
+from block_runtime import Block, BlockError, UsageError
 from block_runtime.engine.queues import UNUSABLE, Queued, Queues, Values, Wire
-from block_runtime.errors import BlockError, Problem, UsageError, describe, suggest
-from block_runtime.graph.pins import faults
-from block_runtime.graph.plan import Batch, Plan
-from block_runtime.graph.step import output_pins
+from block_runtime.plugin import (
+    BatchInputs,
+    JsonSchema,
+    Plan,
+    Problem,
+    describe_invalid,
+    input_problems,
+    json_schema,
+    output_pins,
+    suggest,
+)
 from exa_blocks.autogpt import pins
 from exa_blocks.autogpt.agent import Agent, AgentNode, Link, schema_pins
 from exa_blocks.autogpt.blocks import LACKING
@@ -27,12 +34,8 @@ from exa_blocks.autogpt.coercion import Warn, coercer
 from exa_blocks.autogpt.stock import from_stock
 
 if TYPE_CHECKING:
-    from block_runtime.engine.context import Context
-    from block_runtime.engine.events import RowPath
-    from block_runtime.engine.matcher import Matcher
-    from block_runtime.engine.run import Run
-    from block_runtime.graph.estimate import GraphEstimate
-    from block_runtime.graph.step import Step
+    from block_runtime import Context, Run
+    from block_runtime.plugin import GraphEstimate, Matcher, RowPath, Step
 
 # Inputs of AutoGPT's utility blocks that ours have no use for. A link to one still holds back
 # the node until it has a value.
@@ -77,7 +80,7 @@ class AgentStep(Queued):
             # AutoGPT starts no block on values of the wrong type. Finer faults it finds by running.
             fine = all(e["type"] in ("value_error", "string_too_short") for e in error.errors())
             code = "invalid_input" if fine else UNUSABLE
-            raise BlockError(f"Invalid input: {describe(error)}.", code) from None
+            raise BlockError(f"Invalid input: {describe_invalid(error)}.", code) from None
         return cast("AsyncGenerator[tuple[str, Any], None]", self.block.run(inputs, ctx))
 
     def output(self, pin: str, value: Any, watched: bool) -> Any:
@@ -117,7 +120,7 @@ class AgentPlan(Plan):
     ) -> Matcher:
         return Queues(self.queued.values(), run, row, done, parent)
 
-    def estimate(self, inputs: Mapping[str, Any], each: Batch | None) -> GraphEstimate:
+    def estimate(self, inputs: Mapping[str, Any], each: BatchInputs | None) -> GraphEstimate:
         from exa_blocks.autogpt.estimate import estimate_agent
 
         return estimate_agent(self, inputs, each)
@@ -203,7 +206,7 @@ class AgentPlan(Plan):
         names = {name: pins.split(name) for name in (*step.constants, *step.node.link)}
         step.parts = {name: parts for name, parts in names.items() if parts[1]}
         later = [(pins.base(linked),) for linked in step.needs] + [("value",)] * bool(step.takes)
-        for _, code, text in faults(step.block.Input, step.inputs({}), later):
+        for _, code, text in input_problems(step.block.Input, step.inputs({}), later):
             self._refuse(name, code, text)
 
     def _order(self) -> None:

@@ -13,17 +13,17 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from block_runtime.block import Block, marked
-from block_runtime.calls.credentials import Credentials
+from block_runtime import Block, Credentials
+from block_runtime.plugin import pins_marked
 
 
 def rehearse(block: type[Block], *_: Any) -> list[tuple[str, Any]]:
     """Raises unless the block meets its example. Gives one value of each pin that it names."""
-    from block_runtime.testing.examples import check_example
+    from block_runtime.plugin import check_example
 
     assert block.example
     outputs = check_example(block, credentials=_sandbox()).outputs
-    each = marked(block.Output, "each")
+    each = pins_marked(block.Output, "each")
     return [(p, outputs[p][0] if p in each else outputs[p]) for p in block.example.outputs]
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from block_runtime.errors import UsageError
-from block_runtime.graph.wiring import Wired
+from block_runtime import UsageError
+from block_runtime.plugin import RowStep
 from exa_blocks.autogpt import stock
 from exa_blocks.exa.provider import VIEWS
 from exa_blocks.exa.settings import ContentSettings
@@ -24,11 +24,11 @@ _STOCK_CHOICES = {
 }
 
 
-def linked_pins(step: Wired) -> set[str]:
+def linked_pins(step: RowStep) -> set[str]:
     return {str(link.sink[0]) for link in step.links}
 
 
-def for_twin(step: Wired) -> dict[str, Any]:
+def for_twin(step: RowStep) -> dict[str, Any]:
     """Our twin takes what our block takes, in the spelling of its schema."""
     settings, is_reader = _validated(step), step.block.name == "exa.contents"
     views = settings if is_reader else settings.get("contents") or {}
@@ -44,7 +44,7 @@ def for_twin(step: Wired) -> dict[str, Any]:
     return settings
 
 
-def _validated(step: Wired) -> dict[str, Any]:
+def _validated(step: RowStep) -> dict[str, Any]:
     """The constants as the block reads them: `a.com, b.com` is a list, and a day is a time."""
     model, result = step.block.Input, {}
     for name, value in step.constants.items():
@@ -65,7 +65,7 @@ def _plain(name: str) -> str:
     return name.replace("_", "").lower()
 
 
-def for_stock(step: Wired) -> dict[str, Any]:
+def for_stock(step: RowStep) -> dict[str, Any]:
     """Raises `UsageError` if the stock block would lose any of them."""
     settings, name = for_twin(step), step.block.name
     lost = [f"gives no '{pin}'" for pin in stock.DEAD_OUTPUTS.get(name, ()) if pin in step.wanted]

@@ -8,11 +8,8 @@ from graphlib import TopologicalSorter
 from typing import Any
 from uuid import NAMESPACE_URL, uuid5
 
-from block_runtime.block import JsonSchema
-from block_runtime.errors import UsageError
-from block_runtime.graph import types
-from block_runtime.graph.pins import MAX_INDEX
-from block_runtime.graph.wiring import is_index
+from block_runtime import UsageError
+from block_runtime.plugin import MAX_INDEX, JsonSchema, link_types
 from exa_blocks.autogpt import pins
 from exa_blocks.autogpt.agent import Saved, SavedLink, SavedNode
 from exa_blocks.autogpt.blocks import data, ends
@@ -44,11 +41,11 @@ class Source:
 
     def padded(self, name: str, schema: JsonSchema) -> Source | None:
         """A field or an item, and null if it is missing. None if the type leaves open which."""
-        if types.kinds(schema) - {"null"} == {"object"}:
+        if link_types.kinds(schema) - {"null"} == {"object"}:
             block, empty = data.add_to_dictionary.id, {name: None}
             whole = self.through(block, "entries", "updated_dictionary", "pad", dictionary=empty)
             return whole.lookup(name)
-        if types.is_list(schema) and is_index(name) and 0 <= int(name) <= MAX_INDEX:
+        if link_types.is_list(schema) and link_types.is_index(name) and 0 <= int(name) <= MAX_INDEX:
             nulls = [None] * (int(name) + 1)
             whole = self.through(data.add_to_list.id, "list", "updated_list", "pad", entries=nulls)
             return whole.through(data.get_list_item.id, "list", "item", "get", index=int(name))

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from block_runtime.block import Block, json_schema
+from block_runtime import Block
+from block_runtime.plugin import json_schema
 
 CORE = ("exa.search", "exa.contents", "exa.answer", "exa.similar", "exa.code_context")
 """The blocks that most agents use, and whose stock forms a graph can be exported to."""

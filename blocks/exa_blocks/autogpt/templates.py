@@ -11,10 +11,8 @@ from typing import NamedTuple
 from jinja2 import Environment, nodes
 from jinja2.compiler import operators
 
-from block_runtime.block import JsonSchema
-from block_runtime.errors import UsageError
-from block_runtime.graph import types
-from block_runtime.templating import NULLS
+from block_runtime import UsageError
+from block_runtime.plugin import NULLS, JsonSchema, link_types
 
 _JINJA = Environment(keep_trailing_newline=True)
 _OURS = {"join": "_join", "markdown": "_markdown", "autolink": "_autolink"}
@@ -125,9 +123,9 @@ class _Writer:
     def _kinds(self, node: nodes.Node) -> set[str | None]:
         match node:
             case nodes.Name(name=name):
-                return types.kinds(self.types.get(name, {}))
+                return link_types.kinds(self.types.get(name, {}))
             case nodes.Const(value=value):
-                return types.kinds(types.type_of(value))
+                return link_types.kinds(link_types.type_of(value))
             case nodes.Or():
                 return self._kinds(node.left) - {"null"} | self._kinds(node.right)
             case nodes.Concat() | nodes.Filter(name="join" | "markdown" | "autolink"):

@@ -11,13 +11,18 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, cast
 
-from block_runtime.block import JsonSchema
-from block_runtime.errors import Problem, UsageError
-from block_runtime.graph import types
-from block_runtime.graph.compiler import RowPlan
-from block_runtime.graph.model import Graph
-from block_runtime.graph.pins import find_pin
-from block_runtime.graph.wiring import Gather, Level, Link, Wired, is_index
+from block_runtime import Graph, UsageError
+from block_runtime.plugin import (
+    Gather,
+    JsonSchema,
+    Level,
+    Link,
+    Problem,
+    RowPlan,
+    RowStep,
+    find_pin,
+    link_types,
+)
 from exa_blocks.autogpt import pins
 from exa_blocks.autogpt.agent import Agent, Saved, SavedNode
 from exa_blocks.autogpt.blocks import ends
@@ -102,7 +107,7 @@ class _Translation:
         if "default" in schema and schema["default"] is None:
             raise UsageError("in AutoGPT an input with no value stops its nodes. Give a default.")
         settings: dict[str, Any] = {key: schema[key] for key in _LABELS if key in schema}
-        kinds, block = types.kinds(schema), ends.any_input
+        kinds, block = link_types.kinds(schema), ends.any_input
         if "default" in schema:
             settings["value"] = schema["default"]
         if kinds == {"string"}:
@@ -114,7 +119,7 @@ class _Translation:
             block = ends.toggle_input
         self._inputs[name] = self._top.add(f"input_{name}", block.id, name=name, **settings)
 
-    def _add_step(self, name: str, step: Wired) -> None:
+    def _add_step(self, name: str, step: RowStep) -> None:
         node, level = self.graph.nodes[name], step.level
         if step.gather and not level.depth:
             self._streaming.add(f"{name}.items")
@@ -147,7 +152,7 @@ class _Translation:
             if not step.wanted:
                 self._ends.append((name, sheet, self._losses[name]))
 
-    def _nested(self, name: str, step: Wired) -> Counterpart:
+    def _nested(self, name: str, step: RowStep) -> Counterpart:
         if not isinstance(step.child, RowPlan) or "error" in step.wanted:
             raise UsageError("a sub-graph must be a graph of ours, whose `error` nothing reads.")
         for link in step.links:
@@ -201,17 +206,21 @@ class _Translation:
         """A dynamic pin sends nothing for null, where a link of ours sends null."""
         is_there, made = True, self._made.get(link.source.split(".")[0])
         for name in link.fields:
-            is_there &= types.kinds(schema) == {"object"} and name in types.fields_of(schema)
+            is_there &= link_types.kinds(schema) == {"object"} and name in link_types.fields_of(
+                schema
+            )
             # A block gives every field that it declares, but a person may leave one out.
             if _holds(self.graph.inputs, schema.get("properties")):
-                is_there &= types.is_required(schema, name)
-            inner = types.within(schema, name) or {}
+                is_there &= link_types.is_required(schema, name)
+            inner = link_types.within(schema, name) or {}
             if made and name in made.records:
                 inner = {"type": ["object", "null"]}
             if is_there:
                 source = source.lookup(name) if _may_be_null(inner) else source.part(name)
             elif not takes_null and not name.startswith("-"):  # the row is lost either way
-                key = int(name) if types.is_list(schema) and is_index(name) else name
+                key = (
+                    int(name) if link_types.is_list(schema) and link_types.is_index(name) else name
+                )
                 lost = source.losses | {(link.slot.depth, link.source)}
                 source = replace(source.part(key), losses=lost)
             elif not _wrapping(link) and (padded := source.padded(name, schema)):
@@ -264,10 +273,10 @@ def _check_needs(sheet: Sheet, losses: Losses) -> None:
 
 
 def _may_be_null(schema: JsonSchema) -> bool:
-    return bool(types.kinds(schema) & {None, "null"})
+    return bool(link_types.kinds(schema) & {None, "null"})
 
 
-def _takes_null(step: Wired, link: Link) -> bool:
+def _takes_null(step: RowStep, link: Link) -> bool:
     _, schema, has_default = find_pin(step.input_schema, ".".join(map(str, link.sink)))
     return has_default or _may_be_null(schema)
 
@@ -281,8 +290,8 @@ def _holds(schema: Any, part: Any) -> bool:
 
 def _wrapping(link: Link) -> pins.Path:
     """One value into a list pin is its first item."""
-    kinds = types.kinds(link.schema)
-    if not link.wraps or types.is_list(link.schema):
+    kinds = link_types.kinds(link.schema)
+    if not link.wraps or link_types.is_list(link.schema):
         return ()
     if kinds & {None, "array", "null"}:
         raise UsageError(f"AutoGPT has to know if '{link.source}' is a list. Give it a type.")

@@ -14,18 +14,20 @@ from typing import Annotated, Any
 
 from pydantic import WithJsonSchema, create_model
 
-from block_runtime.block import Block, BlockOutput, JsonSchema, json_schema, marked, output_schema
-from block_runtime.calls.credentials import Credentials
-from block_runtime.calls.provider import Provider
-from block_runtime.engine.api import block_graph
-from block_runtime.engine.events import Event, Fired
-from block_runtime.engine.result import RunResult
-from block_runtime.engine.run import Run
-from block_runtime.errors import UsageError
-from block_runtime.graph.types import branches
-from block_runtime.library.chat import OPENAI
-from block_runtime.money import credits
-from block_runtime.registry import plugin_blocks
+from block_runtime import Block, BlockOutput, Credentials, Provider, Run, RunResult, UsageError
+from block_runtime.plugin import (
+    OPENAI,
+    Event,
+    Fired,
+    JsonSchema,
+    block_graph,
+    credits,
+    json_schema,
+    link_types,
+    output_schema,
+    pins_marked,
+    plugin_blocks,
+)
 from exa_blocks.autogpt.coercion import UNCONVERTED
 from exa_blocks.autogpt.rehearsal import rehearse
 from exa_blocks.autogpt.stock import DEFAULTS, from_stock
@@ -196,7 +198,7 @@ async def fire(
             charge(job.result.cost.usd)
     for notice in result.notices:
         log.warning("%s: %s", block.__name__, notice.message)
-    each = marked(block.Output, "each")
+    each = pins_marked(block.Output, "each")
     fired = next(event for event in events if isinstance(event, Fired))
     outputs = [(pin, value) for pin, value in fired.outputs if value is not None or pin not in each]
     return outputs + [("error", message) for message in _errors(block, fired, result, job)]
@@ -221,7 +223,7 @@ def billable(usd: Decimal) -> float:
 def _python_type(schema: JsonSchema) -> Any:
     """A plain type, or Any where AutoGPT should leave the value as it is."""
     kinds: list[Any] = []
-    for kind, branch in branches(schema):
+    for kind, branch in link_types.branches(schema):
         if kind is None or not branch.keys().isdisjoint(UNCONVERTED):
             return Any
         if kind == "array":

@@ -42,7 +42,7 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except BlockError as error:
-            from block_runtime.terminal import printable
+            from block_runtime.text import printable
 
             click.echo(f"Error ({error.code}): {printable(error.message)}", err=True)
             ctx.exit(2)

@@ -51,7 +51,7 @@ def uninstall(backend_dir: Path) -> None:
 def export(graph: str, out: Path | None, drop_in: bool) -> None:
     """Write GRAPH as an agent that AutoGPT can import, or tell why it cannot be one."""
     from block_runtime.errors import UsageError
-    from block_runtime.tables.files import replacing
+    from block_runtime.files import replacing
     from exa_blocks.autogpt import exporting
     from exa_blocks.templates import load_graph
 

@@ -80,16 +80,16 @@ def _describe(block: type[Block]) -> None:
 
 def _pins(schema: JsonSchema, *, is_input: bool, outer: str = "") -> Iterator[list[str]]:
     """Each pin, and under it the fields that a dotted name reaches."""
-    from block_runtime.graph import types
+    from block_runtime import link_types
 
-    for pin in types.fields_of(schema):
-        inner = types.within(schema, pin) or {}
-        parts = [inner, *(branch for _, branch in types.branches(inner))]
+    for pin in link_types.fields_of(schema):
+        inner = link_types.within(schema, pin) or {}
+        parts = [inner, *(branch for _, branch in link_types.branches(inner))]
         choices = [str(choice) for part in parts[1:] for choice in part.get("enum", ())]
-        kind = " | ".join(choices) or types.in_words(inner)
+        kind = " | ".join(choices) or link_types.in_words(inner)
         if inner.get("each"):
             kind = f"each: {kind}"
-        if is_input and not outer and types.is_required(schema, pin):
+        if is_input and not outer and link_types.is_required(schema, pin):
             kind += ", required"
         elif is_input and inner.get("default") not in (None, "", [], {}):
             kind += f" = {json.dumps(inner['default'], ensure_ascii=False)}"

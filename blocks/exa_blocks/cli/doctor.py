@@ -79,8 +79,8 @@ def _full_text_search() -> Finding:
 
 
 def _journal() -> Finding:
+    from block_runtime.files import check_writable
     from block_runtime.journal import Journal
-    from block_runtime.tables.files import check_writable
 
     journal = Journal()
     check_writable(journal.path)

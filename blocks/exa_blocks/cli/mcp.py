@@ -46,7 +46,7 @@ def mcp(
 
     from block_runtime.calls.credentials import Credentials
     from block_runtime.server.mcp import loopback_socket, mcp_server, serve_http, serve_stdio
-    from block_runtime.tools.purse import Purse, memory_cache
+    from block_runtime.tools.budget import ToolBudget, memory_cache
     from block_runtime.tools.replies import DEFAULT_SIZE
     from block_runtime.tools.tool import Toolbox, tool_for
     from exa_blocks.templates import load_graph
@@ -58,7 +58,7 @@ def mcp(
     with setup.options() as options:
         credentials = options["credentials"] or Credentials()
         toolbox = Toolbox(
-            Purse(setup.budget, options.get("cache") or memory_cache(ttl=0), "--budget"),
+            ToolBudget(setup.budget, options.get("cache") or memory_cache(ttl=0), "--budget"),
             max_characters=DEFAULT_SIZE if max_characters is None else max_characters,
             credentials=credentials,
         )

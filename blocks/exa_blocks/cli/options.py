@@ -17,8 +17,8 @@ from block_runtime.money import DEFAULT_CAP, dollars
 
 if TYPE_CHECKING:
     from block_runtime import Credentials, Graph, Run, RunResult
-    from block_runtime.engine.events import Event
     from block_runtime.engine.run import Options
+    from block_runtime.events import Event
     from block_runtime.tables import Batch
 
 F = TypeVar("F", bound=Callable[..., Any])

@@ -26,7 +26,7 @@ class Output:
 
     def follow(self, run: Run) -> NoReturn:
         """Watch the run, hand over its results, and exit with its code."""
-        from block_runtime.engine.events import Event, RunStarted
+        from block_runtime.events import Event, RunStarted
         from block_runtime.journal import Record
         from block_runtime.journal.journal import Opening
         from exa_blocks.cli.watch import watch

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
-from block_runtime.errors import UsageError, describe
+from block_runtime.errors import UsageError, describe_invalid
 from exa_blocks.cli import show
 from exa_blocks.cli.options import Setup, run_options
 
@@ -127,7 +127,7 @@ def _run(block: type[Block], given: Json, pins: list[str], setup: Setup) -> RunR
     try:
         inputs = block.Input.model_validate(given)
     except ValidationError as error:
-        raise UsageError(describe(error), "invalid_input") from None
+        raise UsageError(describe_invalid(error), "invalid_input") from None
     with setup.options() as options:
         credentials = options["credentials"]
         assert credentials

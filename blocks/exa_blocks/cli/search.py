@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from block_runtime.terminal import printable
+from block_runtime.text import printable
 from exa_blocks.cli import show
 from exa_blocks.cli.flags import BlockCommand, flag_values
 from exa_blocks.cli.options import Setup, run_options
@@ -61,7 +61,7 @@ def similar(setup: Setup, **flags: Any) -> None:
 def answer(setup: Setup, query: tuple[str, ...], **flags: Any) -> None:
     """Answer a question, with sources."""
     from block_runtime.engine.api import block_graph
-    from block_runtime.engine.events import Event, Progress
+    from block_runtime.events import Event, Progress
 
     inputs = flag_values(flags) | {"query": " ".join(query)}
     prose = _Prose()

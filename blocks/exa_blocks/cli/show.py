@@ -14,11 +14,10 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import click
 
 from block_runtime.money import as_text
-from block_runtime.terminal import printable
+from block_runtime.text import printable
 
 if TYPE_CHECKING:
-    from block_runtime.engine.events import Failure, Notice
-    from block_runtime.engine.result import Cost, RunResult
+    from block_runtime.results import Cost, Failure, Notice, RunResult
     from block_runtime.tables import Batch
 
 TOLD_AT_ONCE = ("estimate_over_budget", "no_workers", "runs_here")

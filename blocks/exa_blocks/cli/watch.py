@@ -12,18 +12,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from block_runtime.engine.events import (
-    Charged,
-    Event,
-    Fired,
-    Notice,
-    Progress,
-    RowFinished,
-    Started,
-)
 from block_runtime.errors import BlockError
+from block_runtime.events import Charged, Event, Fired, Progress, RowFinished, Started
 from block_runtime.money import ZERO
-from block_runtime.terminal import printable
+from block_runtime.results import Notice
+from block_runtime.text import printable
 from exa_blocks.cli import show
 from exa_blocks.cli.show import TOLD_AT_ONCE
 

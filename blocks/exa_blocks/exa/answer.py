@@ -5,12 +5,18 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Literal
 
-from block_runtime.block import Block, BlockOutput, Example, Schema, SchemaField
-from block_runtime.calls.provider import Call
-from block_runtime.engine.context import Context
-from block_runtime.errors import BlockError
-from block_runtime.library.structured import UserSchema, conforming, conforms
-from block_runtime.money import Estimate
+from block_runtime import (
+    Block,
+    BlockError,
+    BlockOutput,
+    Call,
+    Context,
+    Estimate,
+    Example,
+    Schema,
+    SchemaField,
+)
+from block_runtime.plugin import UserSchema, conforming, conforms
 from exa_blocks.exa.models import Citation, Cost
 from exa_blocks.exa.pages import cost_pin, parsed, reply_data
 from exa_blocks.exa.provider import ANSWER_PRICE, EXA, reported_cost

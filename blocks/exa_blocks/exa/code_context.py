@@ -7,11 +7,18 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from block_runtime.block import Block, BlockOutput, Example, Schema, SchemaField
-from block_runtime.calls.provider import Call, Reply
-from block_runtime.engine.context import Context
-from block_runtime.errors import ProviderError
-from block_runtime.money import Estimate, as_text
+from block_runtime import (
+    Block,
+    BlockOutput,
+    Call,
+    Context,
+    Estimate,
+    Example,
+    Reply,
+    Schema,
+    SchemaField,
+)
+from block_runtime.plugin import ProviderError, as_text
 from exa_blocks.exa.models import Lenient, Result
 from exa_blocks.exa.pages import cited, parsed, reply_data
 from exa_blocks.exa.provider import EXA, SEARCH_PRICES, reported_cost

@@ -6,11 +6,18 @@ from collections.abc import Mapping
 from math import ceil
 from typing import Any
 
-from block_runtime.block import Block, BlockOutput, Example, Schema, SchemaField
-from block_runtime.calls.provider import Reply
-from block_runtime.engine.context import Context
-from block_runtime.errors import BlockError, OverBudget
-from block_runtime.money import Estimate
+from block_runtime import (
+    Block,
+    BlockError,
+    BlockOutput,
+    Context,
+    Estimate,
+    Example,
+    Reply,
+    Schema,
+    SchemaField,
+)
+from block_runtime.plugin import OverBudget
 from exa_blocks.exa.domains import Texts, host_and_path, loosely
 from exa_blocks.exa.models import Cost, CrawlError, Result, Status
 from exa_blocks.exa.options import Options, flattened, for_today, request_body

@@ -20,7 +20,7 @@ def host_and_path(url: str) -> tuple[str, str]:
 
 def loosely(url: str) -> str:
     """One spelling for the forms of a URL. Exa also takes one with no scheme."""
-    from block_runtime.urls import canonical_url
+    from block_runtime.plugin import canonical_url
 
     return canonical_url(url if "://" in url else f"https://{url}")
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 
-from block_runtime.engine.context import Context
+from block_runtime import Context
 from exa_blocks.exa.dates import span
 from exa_blocks.exa.domains import DomainSet, host_and_path
 from exa_blocks.exa.models import Result

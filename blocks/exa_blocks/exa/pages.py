@@ -7,12 +7,8 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from block_runtime.block import Schema, SchemaField
-from block_runtime.calls.provider import Call, Reply
-from block_runtime.engine.context import Context
-from block_runtime.errors import BlockError, describe
-from block_runtime.library.structured import conforming, conforms
-from block_runtime.tools.fitting import fair_share, shortened
+from block_runtime import BlockError, Call, Context, Reply, Schema, SchemaField
+from block_runtime.plugin import conforming, conforms, describe_invalid, fair_share, shortened
 from exa_blocks.exa.models import Cost, Lenient, Result
 from exa_blocks.exa.options import Options
 from exa_blocks.exa.provider import EXA, MALFORMED_REPLY, reported_cost
@@ -84,7 +80,7 @@ def parsed(model: type[Part], items: Any, ctx: Context | None = None) -> list[Pa
             parts.append(model.model_validate(item))
         except ValidationError as error:
             if ctx:
-                message = f"Left out a part of Exa's reply ({describe(error)})."
+                message = f"Left out a part of Exa's reply ({describe_invalid(error)})."
                 ctx.notice("provider_warning", message)
             wrong = {problem["loc"][0] for problem in error.errors() if problem["loc"]}
             with suppress(ValidationError, TypeError):

@@ -6,8 +6,8 @@ from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
-from block_runtime.calls.provider import Provider
-from block_runtime.money import dollars
+from block_runtime import Provider
+from block_runtime.plugin import dollars
 from exa_blocks.exa.schemas import with_single_types
 
 SEARCH_PRICES = {

@@ -5,10 +5,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Annotated, Any, Literal
 
-from block_runtime.block import Block, BlockOutput, Example, Schema, SchemaField
-from block_runtime.calls.provider import Reply
-from block_runtime.engine.context import Context
-from block_runtime.money import Estimate
+from block_runtime import Block, BlockOutput, Context, Estimate, Example, Reply, Schema, SchemaField
 from exa_blocks.exa.dates import since
 from exa_blocks.exa.domains import loosely
 from exa_blocks.exa.filters import filtered

@@ -20,8 +20,8 @@ from pydantic import (
 )
 from pydantic.alias_generators import to_camel
 
-from block_runtime.block import Schema, SchemaField
-from block_runtime.library.structured import UserSchema
+from block_runtime import Schema, SchemaField
+from block_runtime.plugin import UserSchema
 from exa_blocks.exa.dates import End, Freshness, Start
 from exa_blocks.exa.domains import Domains, Texts
 from exa_blocks.exa.models import without_nulls

@@ -3,11 +3,18 @@
 from collections.abc import Mapping
 from decimal import Decimal
 
-from block_runtime.block import Block, BlockOutput, Example, Schema, SchemaField
-from block_runtime.calls.provider import Reply
-from block_runtime.engine.context import Context
-from block_runtime.errors import BlockError, ProviderError
-from block_runtime.money import Estimate
+from block_runtime import (
+    Block,
+    BlockError,
+    BlockOutput,
+    Context,
+    Estimate,
+    Example,
+    Reply,
+    Schema,
+    SchemaField,
+)
+from block_runtime.plugin import ProviderError
 from exa_blocks.exa.contents import Reader
 from exa_blocks.exa.domains import host_and_path
 from exa_blocks.exa.models import Cost

@@ -6,12 +6,19 @@ from typing import Annotated, Any
 
 from pydantic import ConfigDict, Field, ValidationError
 
-from block_runtime.block import Block, BlockOutput, Example, Schema, SchemaField
-from block_runtime.calls.provider import Provider
-from block_runtime.engine.context import Context
-from block_runtime.errors import BlockError, UsageError, describe
-from block_runtime.library.chat import OPENAI, chat_estimate
-from block_runtime.money import ZERO, Estimate
+from block_runtime import (
+    Block,
+    BlockError,
+    BlockOutput,
+    Context,
+    Estimate,
+    Example,
+    Provider,
+    Schema,
+    SchemaField,
+    UsageError,
+)
+from block_runtime.plugin import OPENAI, ZERO, chat_estimate, describe_invalid
 from exa_blocks.exa.models import Result as ExaResult
 from exa_blocks.exa.settings import Query, advanced
 from exa_blocks.research import prose
@@ -272,7 +279,9 @@ def _hits(
             hits.append(Hit.model_validate(row))
             rows[hits[-1].url] = row | rows.get(hits[-1].url, {})
         except ValidationError as error:
-            ctx.notice("bad_result", f"A result of '{source}' was left out ({describe(error)}).")
+            ctx.notice(
+                "bad_result", f"A result of '{source}' was left out ({describe_invalid(error)})."
+            )
     return hits
 
 

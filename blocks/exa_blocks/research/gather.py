@@ -9,8 +9,8 @@ from weakref import WeakKeyDictionary
 
 from pydantic import BaseModel, ConfigDict
 
-from block_runtime.engine.context import Context
-from block_runtime.errors import BlockError, OverBudget
+from block_runtime import BlockError, Context
+from block_runtime.plugin import OverBudget
 from exa_blocks.research.expand import MOST_SUBQUERIES
 from exa_blocks.research.merge import Listing
 from exa_blocks.research.plan import Plan

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 from pydantic import Field
 
-from block_runtime.tools.fitting import shortened
-from block_runtime.urls import canonical_url
+from block_runtime.plugin import canonical_url, shortened
 from exa_blocks.sources.model import LONGEST_SNIPPET, Hit
 
 

@@ -3,8 +3,7 @@
 import json
 from pathlib import Path
 
-from block_runtime.calls.credentials import Credentials
-from block_runtime.errors import UsageError
+from block_runtime import Credentials, UsageError
 from exa_blocks.research.gather import SOURCES
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from block_runtime.block import Schema, SchemaField
+from block_runtime import Schema, SchemaField
 from exa_blocks.exa.domains import Domains, Texts
 from exa_blocks.exa.settings import AnyCase, advanced
 from exa_blocks.research.expand import english_variant, sides, sub_queries

@@ -3,11 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from block_runtime.engine.context import Context
-from block_runtime.errors import BlockError
-from block_runtime.library.chat import ChatOptions, chat
-from block_runtime.tools.fitting import shortened
-from block_runtime.urls import canonical_url
+from block_runtime import BlockError, Context
+from block_runtime.plugin import ChatOptions, canonical_url, chat, shortened
 from exa_blocks.research.merge import Result
 from exa_blocks.sources.threads import refs_in
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from block_runtime.urls import site
+from block_runtime.plugin import site
 from exa_blocks.research import sentences
 from exa_blocks.research.intent import subject
 from exa_blocks.research.merge import Result

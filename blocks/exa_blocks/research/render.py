@@ -5,9 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from urllib.parse import quote
 
-from block_runtime.tables.markdown import escape
-from block_runtime.terminal import printable
-from block_runtime.tools.fitting import shortened
+from block_runtime.plugin import escape_markdown, printable, shortened
 from exa_blocks.research.gather import SOURCES, PageRefs
 from exa_blocks.research.merge import Result
 from exa_blocks.research.plan import Plan
@@ -193,7 +191,9 @@ def _ref(ref: Ref) -> str:
 
 def _quoted(text: str) -> str:
     """A `#` that starts a line is escaped too, so that a comment cannot pose as a heading."""
-    lines = (re.sub(r"^(\s*)#", r"\1\\#", escape(line)) for line in text.strip().splitlines())
+    lines = (
+        re.sub(r"^(\s*)#", r"\1\\#", escape_markdown(line)) for line in text.strip().splitlines()
+    )
     return "  \n".join(f"> {line}".rstrip() for line in lines)
 
 
@@ -217,4 +217,6 @@ def _link(url: str) -> str:
 def _text(text: str) -> str:
     """On one line, with no markup but code spans, in which everything is literal."""
     pieces = _CODE_SPAN.split(printable(" ".join(text.split())))
-    return "".join(f"`{piece}`" if i % 2 else escape(piece) for i, piece in enumerate(pieces))
+    return "".join(
+        f"`{piece}`" if i % 2 else escape_markdown(piece) for i, piece in enumerate(pieces)
+    )

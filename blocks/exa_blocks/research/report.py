@@ -1,6 +1,6 @@
 """All that a search found out."""
 
-from block_runtime.block import Schema, SchemaField
+from block_runtime import Schema, SchemaField
 from exa_blocks.research.gather import PageRefs, SourceFailure
 from exa_blocks.research.merge import Result
 from exa_blocks.research.plan import Plan

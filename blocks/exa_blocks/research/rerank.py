@@ -5,7 +5,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from block_runtime.errors import UsageError
+from block_runtime import UsageError
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 MOST_TOKENS = 256

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from block_runtime.urls import site
+from block_runtime.plugin import site
 from exa_blocks.sources.model import Freshness, Hit, read_date
 
 _UNDATED = 0.4

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from block_runtime.tools.fitting import shortened
+from block_runtime.plugin import shortened
 from exa_blocks.research.merge import Result
 from exa_blocks.research.words import CHINESE_STOPS, HAN_RUN, STOP_WORDS, stem, terms
 

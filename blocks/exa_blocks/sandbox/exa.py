@@ -7,7 +7,7 @@ from collections import Counter
 from decimal import Decimal
 from urllib.parse import urlsplit
 
-from block_runtime.money import ZERO
+from block_runtime.plugin import ZERO
 from exa_blocks.sandbox import exa_rules as rules
 from exa_blocks.sandbox import prose
 from exa_blocks.sandbox.index import Index, on_site

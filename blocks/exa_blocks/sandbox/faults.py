@@ -10,7 +10,8 @@ from fnmatch import fnmatchcase
 from typing import Any, Literal, get_args
 from urllib.parse import unquote_plus
 
-from block_runtime.errors import UsageError, suggest
+from block_runtime import UsageError
+from block_runtime.plugin import suggest
 
 Kind = Literal["delay", "reset", "stall", "truncated", "oversized", "stream_error"]
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import quote
 
-from block_runtime.errors import UsageError
+from block_runtime import UsageError
 from exa_blocks.sandbox.page import Page
 
 SITE = "https://docs.sandbox.example/"

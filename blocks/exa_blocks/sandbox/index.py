@@ -14,7 +14,7 @@ from itertools import islice
 from pathlib import Path
 from urllib.parse import unquote
 
-from block_runtime.home import home, private_file
+from block_runtime.plugin import home, private_file
 from exa_blocks.sandbox import stdlib
 from exa_blocks.sandbox.page import Page, keywords, words
 

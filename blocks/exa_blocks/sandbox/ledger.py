@@ -13,7 +13,7 @@ from decimal import Decimal
 from fnmatch import fnmatchcase
 from typing import Any
 
-from block_runtime.money import ZERO, as_text
+from block_runtime.plugin import ZERO, as_text
 
 MOST_ENTRIES = 10_000
 MOST_BYTES = 16 * 2**20

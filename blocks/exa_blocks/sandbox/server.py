@@ -19,9 +19,8 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 from pydantic import TypeAdapter, ValidationError
 
-from block_runtime.calls.credentials import Credentials
-from block_runtime.errors import UsageError, describe
-from block_runtime.money import ZERO
+from block_runtime import Credentials, UsageError
+from block_runtime.plugin import ZERO, describe_invalid
 from exa_blocks.sandbox import sources, wire
 from exa_blocks.sandbox.agents import agents
 from exa_blocks.sandbox.chat import chat
@@ -194,7 +193,7 @@ class Sandbox:
                 try:
                     self.inject(TypeAdapter(Fault).validate_json(await http.read()))
                 except ValidationError as error:
-                    return self._json({"error": describe(error)}, 400)
+                    return self._json({"error": describe_invalid(error)}, 400)
                 except UsageError as error:
                     return self._json({"error": error.message}, 400)
             case _:

@@ -11,8 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic.alias_generators import to_camel
 
-from block_runtime.errors import describe
-from block_runtime.money import ZERO
+from block_runtime.plugin import ZERO, describe_invalid
 
 if TYPE_CHECKING:
     from exa_blocks.sandbox.index import Index
@@ -73,7 +72,7 @@ class Request:
         try:
             return model.model_validate_json(self.body)
         except ValidationError as error:
-            message = f"Invalid request body: {describe(error)}"
+            message = f"Invalid request body: {describe_invalid(error)}"
             raise Refusal(400, message, "INVALID_REQUEST_BODY") from None
 
 

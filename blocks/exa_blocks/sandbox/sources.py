@@ -11,8 +11,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
-from block_runtime.errors import describe
-from block_runtime.tools.fitting import shortened
+from block_runtime.plugin import describe_invalid, shortened
 from exa_blocks.sandbox import prose
 from exa_blocks.sandbox.page import Page, keywords
 from exa_blocks.sandbox.service import Json, Refusal, Request, Response, Service
@@ -86,7 +85,9 @@ def _brave_search(request: Request) -> Response:
     try:
         asked = _BraveQuery.model_validate(dict(request.query))
     except ValidationError as error:
-        raise Refusal(422, f"Unable to validate request parameter(s): {describe(error)}") from None
+        raise Refusal(
+            422, f"Unable to validate request parameter(s): {describe_invalid(error)}"
+        ) from None
     skipped = asked.offset * asked.count
     wanted = set(keywords(asked.q)) if asked.text_decorations else set()
 

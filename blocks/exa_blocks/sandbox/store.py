@@ -13,9 +13,8 @@ from functools import cached_property, wraps
 from pathlib import Path
 from typing import Any
 
-from block_runtime.errors import UsageError
-from block_runtime.home import home
-from block_runtime.storage import connect
+from block_runtime import UsageError
+from block_runtime.plugin import home, open_sqlite
 from exa_blocks.sandbox.service import Handler, Json, Refusal, Request, Response
 
 _MIGRATIONS = [
@@ -38,7 +37,7 @@ class Store:
     @cached_property
     def _database(self) -> sqlite3.Connection:
         try:
-            return connect(self._path or home() / "sandbox.db", _MIGRATIONS)
+            return open_sqlite(self._path or home() / "sandbox.db", _MIGRATIONS)
         except UsageError as error:
             raise Refusal(400, error.message) from None
 

@@ -5,8 +5,7 @@ import re
 from decimal import Decimal
 from typing import Any
 
-from block_runtime.calls.provider import Call, Provider, Reply
-from block_runtime.engine.context import Context
+from block_runtime import Call, Context, Provider, Reply
 from exa_blocks.sources.model import Found, Search, Source, field, objects
 
 PRICE = Decimal("0.005")

@@ -3,7 +3,7 @@
 from decimal import Decimal
 from typing import Any, cast
 
-from block_runtime.engine.context import Context
+from block_runtime import Context
 from exa_blocks.exa import dates
 from exa_blocks.exa.models import Result
 from exa_blocks.exa.provider import EXA, SEARCH_PRICES, results_price

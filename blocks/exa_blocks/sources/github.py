@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
-from block_runtime.calls.provider import Call, Provider, Reply
-from block_runtime.engine.context import Context
-from block_runtime.errors import ProviderError
+from block_runtime import Call, Context, Provider, Reply
+from block_runtime.plugin import ProviderError
 from exa_blocks.sources.model import field, objects
 from exa_blocks.sources.tasks import together
 from exa_blocks.sources.threads import Comment, Event, Place, Ref, Thread, distinct, refs_in

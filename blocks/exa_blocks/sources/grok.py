@@ -6,12 +6,8 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
-from block_runtime.calls.credentials import Credentials
-from block_runtime.calls.provider import Call, Provider, Reply
-from block_runtime.engine.context import Context
-from block_runtime.errors import UsageError
-from block_runtime.money import dollars
-from block_runtime.urls import canonical_url
+from block_runtime import Call, Context, Credentials, Provider, Reply, UsageError
+from block_runtime.plugin import canonical_url, dollars
 from exa_blocks.research.intent import is_time_sensitive
 from exa_blocks.sources.model import (
     PERIODS,

@@ -11,13 +11,18 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from block_runtime.block import Block, BlockOutput, Example, Schema, SchemaField
-from block_runtime.calls.provider import Call, Provider
-from block_runtime.engine.context import Context
-from block_runtime.errors import ProviderError
-from block_runtime.money import Estimate
-from block_runtime.tools.fitting import shortened
-from block_runtime.urls import site
+from block_runtime import (
+    Block,
+    BlockOutput,
+    Call,
+    Context,
+    Estimate,
+    Example,
+    Provider,
+    Schema,
+    SchemaField,
+)
+from block_runtime.plugin import ProviderError, shortened, site
 from exa_blocks.exa.settings import AnyCase, Query, advanced
 
 Freshness = Literal["pd", "pw", "pm", "py"]

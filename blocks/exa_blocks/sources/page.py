@@ -5,12 +5,8 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 from urllib.parse import urljoin
 
-from block_runtime.calls.provider import Call, Provider, Reply
-from block_runtime.engine.context import Context
-from block_runtime.errors import BlockError
-from block_runtime.library.http import WEB
-from block_runtime.tools.fitting import shortened
-from block_runtime.urls import canonical_url
+from block_runtime import BlockError, Call, Context, Provider, Reply
+from block_runtime.plugin import WEB, canonical_url, shortened
 from exa_blocks.sources.github import read_issue
 from exa_blocks.sources.threads import Link, Thread, distinct, github_place, link_ref, refs_in
 

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Iterable
 from typing import TypeVar
 
-from block_runtime.errors import BlockError
+from block_runtime import BlockError
 
 T = TypeVar("T")
 

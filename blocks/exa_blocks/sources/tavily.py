@@ -3,9 +3,8 @@
 from decimal import Decimal
 from typing import Any
 
-from block_runtime.calls.provider import Call, Provider, Reply
-from block_runtime.engine.context import Context
-from block_runtime.money import dollars
+from block_runtime import Call, Context, Provider, Reply
+from block_runtime.plugin import dollars
 from exa_blocks.sources.model import PERIODS, Found, Search, Source, field, objects
 
 CREDIT_PRICE = Decimal("0.008")

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple, get_args
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from block_runtime.urls import canonical_url
+from block_runtime.plugin import canonical_url
 
 RefType = Literal[
     "duplicate",

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from block_runtime.errors import UsageError, suggest
-from block_runtime.graph.model import Graph
+from block_runtime import Graph, UsageError
+from block_runtime.plugin import suggest
 
 
 def templates() -> dict[str, Path]:

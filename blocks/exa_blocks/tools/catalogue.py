@@ -3,13 +3,19 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from block_runtime.block import JsonSchema, json_schema
-from block_runtime.calls.credentials import Credentials
-from block_runtime.errors import UsageError
-from block_runtime.registry import find_block
-from block_runtime.tools.purse import Job
-from block_runtime.tools.replies import SpareText, WebText
-from block_runtime.tools.tool import Data, Tool, block_job, pruned
+from block_runtime import Credentials, UsageError
+from block_runtime.plugin import (
+    Data,
+    JsonSchema,
+    SpareText,
+    Tool,
+    ToolRequest,
+    WebText,
+    block_request,
+    find_block,
+    json_schema,
+    without_empty_fields,
+)
 from exa_blocks.tools.hits import read_hit
 from exa_blocks.tools.web_query import WEB_SEARCH_SCHEMA, Searches, chosen_provider, read_query
 
@@ -87,7 +93,7 @@ def _tool(
         name,
         description,
         {"type": "object", "properties": _pins(block, pins), "required": needed},
-        lambda arguments: block_job(block, (fixed or {}) | arguments, shown),
+        lambda arguments: block_request(block, (fixed or {}) | arguments, shown),
         lambda outputs: {pin: show(outputs[pin] or "") for pin, show in shown.items()},
         read_only=True,
     )
@@ -100,7 +106,7 @@ def _pins(block: str, pins: Iterable[str]) -> dict[str, JsonSchema]:
 def _web_search(credentials: Credentials) -> Tool:
     searches = Searches()
 
-    def prepare(arguments: Data) -> Job:
+    def prepare(arguments: Data) -> ToolRequest:
         provider = chosen_provider(credentials)
         domains = {pin: arguments.pop(pin) for pin in _DOMAINS if pin in arguments}
         inputs = searches.inputs(read_query(arguments), provider)
@@ -108,7 +114,9 @@ def _web_search(credentials: Credentials) -> Tool:
             inputs["contents"].setdefault("highlights", True)  # they are in a search's price
         elif any(domains.values()):
             raise UsageError("Domain filters need Exa. Leave them out.", "unsupported_option")
-        return block_job(f"{provider}.search", inputs | pruned(domains), ["results"])
+        return block_request(
+            f"{provider}.search", inputs | without_empty_fields(domains), ["results"]
+        )
 
     properties = WEB_SEARCH_SCHEMA["properties"] | _pins("exa.search", _DOMAINS)
     return Tool(

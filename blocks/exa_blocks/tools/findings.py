@@ -2,15 +2,19 @@
 
 from typing import Any
 
-from block_runtime.calls.credentials import Credentials
-from block_runtime.engine.api import wait_for
-from block_runtime.errors import BlockError
-from block_runtime.money import as_text
-from block_runtime.tools.fitting import fair_share, shortened
-from block_runtime.tools.purse import Purse
-from block_runtime.tools.replies import compact
-from block_runtime.tools.tool import WARNING, block_job, pruned
-from block_runtime.tools.untrusted import defused
+from block_runtime import BlockError, Credentials
+from block_runtime.plugin import (
+    UNTRUSTED_WARNING,
+    ToolBudget,
+    as_text,
+    block_request,
+    call_blocking,
+    compact_json,
+    defused,
+    fair_share,
+    shortened,
+    without_empty_fields,
+)
 from exa_blocks.exa.provider import EXA
 from exa_blocks.tools.hits import read_hit
 
@@ -29,7 +33,7 @@ _ADVICE = {
         "This may pass: a retry in a moment can help.",
     ),
 }
-_PURSE = Purse()
+_PURSE = ToolBudget()
 
 
 def exa_search(query: str) -> str:
@@ -51,14 +55,16 @@ def exa_search(query: str) -> str:
         credentials = Credentials()
         if missing := credentials.missing(EXA):
             raise ValueError(f"{missing.code}: {missing.message}")
-        result = wait_for(_PURSE.run(block_job("exa.search", inputs, ["results"]), credentials))
+        result = call_blocking(
+            _PURSE.run(block_request("exa.search", inputs, ["results"]), credentials)
+        )
         if result.outputs["results"] is None:
             raise BlockError(result.errors[0].message, result.errors[0].code)
     except BlockError as error:
         advice = _ADVICE.get(error.code, "Retrying will not help: tell the user.")
         return f"Search failed: {defused(error.message)} {advice}"
     told = [e.message for e in result.errors] + [n.message for n in result.notices]
-    footer = {"cost_usd": as_text(result.cost.usd), "warning": WARNING}
+    footer = {"cost_usd": as_text(result.cost.usd), "warning": UNTRUSTED_WARNING}
     if told:
         footer["notices"] = defused(shortened(" ".join(told), 400))
     return _fitted(result.outputs["results"], footer)
@@ -78,6 +84,9 @@ def _fitted(rows: list[dict[str, Any]], footer: dict[str, str]) -> str:
     for room in range(MAX_CHARACTERS, -1, -100):
         share = fair_share(map(len, answers), room)
         results = [h | {"answer": shortened(a, share)} for h, a in zip(heads, answers, strict=True)]
-        if len(reply := compact({"results": pruned(results), **footer})) <= MAX_CHARACTERS:
+        if (
+            len(reply := compact_json({"results": without_empty_fields(results), **footer}))
+            <= MAX_CHARACTERS
+        ):
             break
     return reply

@@ -7,17 +7,23 @@ from collections.abc import Awaitable, Callable
 from functools import cache
 from typing import Any
 
-from block_runtime.calls.credentials import Credentials, web_address
-from block_runtime.engine.api import in_background
-from block_runtime.errors import BlockError, UsageError, suggest
-from block_runtime.graph.model import Graph
-from block_runtime.money import as_text
-from block_runtime.registry import find_block
-from block_runtime.tools.fitting import fair_share, shortened
-from block_runtime.tools.function import declare
-from block_runtime.tools.purse import Budget, Purse, memory_cache
-from block_runtime.tools.tool import pruned
-from block_runtime.tools.untrusted import defused, wrapped
+from block_runtime import BlockError, Credentials, Graph, UsageError
+from block_runtime.plugin import (
+    Budget,
+    ToolBudget,
+    as_text,
+    call_in_background,
+    defused,
+    fair_share,
+    find_block,
+    memory_cache,
+    set_signature,
+    shortened,
+    suggest,
+    web_address,
+    without_empty_fields,
+    wrap_untrusted,
+)
 from exa_blocks.exa.domains import host_and_path
 from exa_blocks.exa.models import Result
 from exa_blocks.tools.hits import read_hit
@@ -60,7 +66,7 @@ def make_web_search(
     seconds = max(0, cache_ttl_minutes * 60)
     searches = Searches(min(100, max(1, max_results)), seconds)
     timeout = None if timeout_seconds is None else max(1, timeout_seconds)
-    purse = Purse(budget, memory_cache(seconds))
+    tool_budget = ToolBudget(budget, memory_cache(seconds))
 
     async def search(arguments: dict[str, Any]) -> Payload:
         started = time.monotonic()
@@ -68,7 +74,7 @@ def make_web_search(
         credentials = _credentials(name, api_key, base_url)
         query = read_query(arguments)
         inputs = searches.inputs(query, name)
-        result = await purse.run((_graph(name, tuple(inputs), timeout), inputs), credentials)
+        result = await tool_budget.run((_graph(name, tuple(inputs), timeout), inputs), credentials)
         for error in result.errors:
             raise BlockError(error.message, error.code)
         hits = [read_hit(row) for row in result.outputs["results"]]
@@ -87,7 +93,7 @@ def make_web_search(
             "externalContent": marks,
             "results": results,
             "cost": {"usd": as_text(result.cost.usd), "estimated": result.cost.estimated},
-            **pruned(extra),
+            **without_empty_fields(extra),
         }
 
     async def web_search(
@@ -108,13 +114,13 @@ def make_web_search(
         dates = {"freshness": freshness, "date_after": date_after, "date_before": date_before}
         arguments = {"query": query, "count": count, "type": type, **dates, "contents": contents}
         try:
-            return await in_background(search(arguments))
+            return await call_in_background(search(arguments))
         except BlockError as error:
             return {"error": error.code, "message": defused(error.message), "docs": _DOCS}
 
     web_search.__qualname__ = "web_search"
     web_search.schema = WEB_SEARCH_SCHEMA  # type: ignore[attr-defined]
-    declare(web_search, WEB_SEARCH_SCHEMA)
+    set_signature(web_search, WEB_SEARCH_SCHEMA)
     return web_search
 
 
@@ -166,14 +172,14 @@ def _results(hits: list[Result], contents: Payload, size: int) -> tuple[list[Pay
 
 def _result(hit: Result, texts: dict[str, str], length: int) -> Payload:
     result = {
-        "title": wrapped(shortened(hit.title or "", _TITLE)),
+        "title": wrap_untrusted(shortened(hit.title or "", _TITLE)),
         "url": hit.url,
-        **{field: wrapped(shortened(text, length)) for field, text in texts.items()},
+        **{field: wrap_untrusted(shortened(text, length)) for field, text in texts.items()},
         "published": hit.published_date,
         "siteName": host_and_path(hit.url)[0] or None,
         "highlightScores": hit.highlight_scores,
     }
-    return dict(pruned(result))
+    return dict(without_empty_fields(result))
 
 
 web_search = make_web_search()

@@ -7,11 +7,8 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 from pydantic.alias_generators import to_camel
 
-from block_runtime.block import Schema, json_schema
-from block_runtime.calls.credentials import Credentials
-from block_runtime.errors import UsageError, describe
-from block_runtime.registry import find_block
-from block_runtime.tools.schemas import portable
+from block_runtime import Credentials, Schema, UsageError
+from block_runtime.plugin import describe_invalid, find_block, json_schema, portable_schema
 from exa_blocks.exa.dates import Freshness, since
 from exa_blocks.exa.settings import AnyCase, Query, switch
 
@@ -70,7 +67,7 @@ class WebQuery(Schema):
     )
 
 
-WEB_SEARCH_SCHEMA = portable(json_schema(WebQuery), strict=False)
+WEB_SEARCH_SCHEMA = portable_schema(json_schema(WebQuery), strict=False)
 
 
 def read_query(arguments: dict[str, Any]) -> WebQuery:
@@ -90,7 +87,7 @@ def _valid(arguments: dict[str, Any]) -> WebQuery:
         return WebQuery.model_validate(arguments)
     except ValidationError as error:
         name = str(error.errors()[0]["loc"][0]).partition("_")[0]
-        raise UsageError(f"{describe(error)}.", f"invalid_{name}") from None
+        raise UsageError(f"{describe_invalid(error)}.", f"invalid_{name}") from None
 
 
 def chosen_provider(credentials: Credentials) -> str:

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from pydantic_core import from_json, to_json
 
-from block_runtime.calls.provider import Reply
 from block_runtime.home import home
-from block_runtime.storage import connect
+from block_runtime.provider import Reply
+from block_runtime.sqlite import open_sqlite
 
 _MIGRATIONS = [
     """CREATE TABLE replies (
@@ -69,4 +69,4 @@ class Cache:
 
     @cached_property
     def _db(self) -> sqlite3.Connection:
-        return connect(self.path, _MIGRATIONS)
+        return open_sqlite(self.path, _MIGRATIONS)

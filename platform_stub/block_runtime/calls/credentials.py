@@ -10,9 +10,9 @@ from io import StringIO
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from block_runtime.calls.provider import Provider
 from block_runtime.errors import UsageError
 from block_runtime.home import home, private_file
+from block_runtime.provider import Provider
 
 KEYS_VERSION = 1
 

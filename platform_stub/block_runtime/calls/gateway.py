@@ -7,10 +7,10 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Protocol
 
-from block_runtime.calls.provider import Call, Provider, Reply
 from block_runtime.calls.request import Request
 from block_runtime.calls.shared import shared
 from block_runtime.errors import BlockError, ProviderError
+from block_runtime.provider import Call, Provider, Reply
 
 if TYPE_CHECKING:
     from datetime import datetime

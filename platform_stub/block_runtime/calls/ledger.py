@@ -6,8 +6,8 @@ import asyncio
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
-from block_runtime.engine.events import Charged
 from block_runtime.errors import OverBudget
+from block_runtime.events import Charged
 from block_runtime.money import ZERO, as_text
 
 if TYPE_CHECKING:
@@ -68,7 +68,7 @@ class Ledger:
                 settled.set_result(None)
 
 
-class Bill:
+class Reservation:
     """A firing's reservation for one call or job. What is not charged goes back at the end."""
 
     def __init__(self, ctx: Context, ceiling: Decimal) -> None:
@@ -76,7 +76,7 @@ class Bill:
         self._ceiling = ceiling
         self._held = self._pledged = ZERO
 
-    async def __aenter__(self) -> Bill:
+    async def __aenter__(self) -> Reservation:
         ctx = self._ctx
         if self._ceiling:
             try:

@@ -13,10 +13,10 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, urlsplit
 
 from block_runtime.calls.guard import ALLOW_PRIVATE
-from block_runtime.calls.ledger import Bill
-from block_runtime.calls.provider import Call, Reply
+from block_runtime.calls.ledger import Reservation
 from block_runtime.calls.shared import shared
 from block_runtime.errors import ACCOUNT_CODES, ProviderError, UsageError
+from block_runtime.provider import Call, Reply
 
 if TYPE_CHECKING:
     from block_runtime.calls.limiter import Limiter
@@ -66,7 +66,7 @@ class Request:
         call, ctx = self.call, self.ctx
         self._sent = False
         self._check_account()
-        async with Bill(ctx, call.price) as bill:
+        async with Reservation(ctx, call.price) as bill:
             with ctx.waiting():
                 await limiter.acquire()
             try:
@@ -122,7 +122,7 @@ class Request:
             error = ctx.run.gateway.refused.setdefault(self._account, error)
         raise error
 
-    def _charge(self, bill: Bill, reply: Reply) -> Reply:
+    def _charge(self, bill: Reservation, reply: Reply) -> Reply:
         call = self.call
         reported: Decimal | None = None
         kept = False

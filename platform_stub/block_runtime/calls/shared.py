@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from block_runtime.calls.limiter import Limiter
 
 if TYPE_CHECKING:
-    from block_runtime.calls.provider import Reply
     from block_runtime.errors import ProviderError
+    from block_runtime.provider import Reply
 
 
 class Shared:

@@ -18,10 +18,10 @@ from weakref import WeakKeyDictionary
 
 from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 
-from block_runtime.calls.provider import Call, Provider, Reply
-from block_runtime.errors import BlockError, ProviderError, UsageError, describe
+from block_runtime.errors import BlockError, ProviderError, UsageError, describe_invalid
+from block_runtime.files import check_writable, replacing
 from block_runtime.journal.codec import Codec
-from block_runtime.tables.files import check_writable, replacing
+from block_runtime.provider import Call, Provider, Reply
 
 if TYPE_CHECKING:
     from block_runtime.engine.run import Run
@@ -114,7 +114,7 @@ class Tape:
                 raise ValueError("it was made by another version of exa-blocks")
             self.now = _Recording.model_validate(saved).now.astimezone(UTC)
         except (OSError, ValueError) as error:
-            reason = describe(error) if isinstance(error, ValidationError) else error
+            reason = describe_invalid(error) if isinstance(error, ValidationError) else error
             raise UsageError(
                 f"Cannot replay {self.path}: {getattr(error, 'strerror', reason)}. Record it with "
                 "`exa-blocks run --record`, or `pytest --record-tapes`.",

@@ -17,8 +17,8 @@ from pydantic_core import from_json, to_json
 from yarl import URL
 
 from block_runtime.calls.guard import check_proxied, public_socket
-from block_runtime.calls.provider import Call, Reply
 from block_runtime.errors import ProviderError
+from block_runtime.provider import Call, Reply
 
 MAX_REPLY = 16 << 20
 MAX_ERROR = 8 << 10

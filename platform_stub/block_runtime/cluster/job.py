@@ -9,15 +9,14 @@ from typing import TYPE_CHECKING
 
 from block_runtime.cluster.database import TOO_LARGE, Database, DatabaseError
 from block_runtime.cluster.journal import Draft, SharedJournal
-from block_runtime.engine.events import Failure
 from block_runtime.engine.report import Report
-from block_runtime.engine.result import Gap, Outcome, RunResult
 from block_runtime.engine.run import Run
 from block_runtime.graph.estimate import GraphEstimate, estimate
 from block_runtime.journal import Record, Request, Summary
 from block_runtime.journal.codec import load
 from block_runtime.journal.history import load_outcome
 from block_runtime.money import ZERO, as_text
+from block_runtime.results import Failure, Gap, Outcome, RunResult
 
 if TYPE_CHECKING:
     from block_runtime.graph.model import Graph

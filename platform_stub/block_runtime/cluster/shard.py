@@ -11,14 +11,14 @@ from pydantic_core import to_json
 from block_runtime.cluster.job import ShardReport
 from block_runtime.cluster.journal import SharedJournal
 from block_runtime.cluster.lease import Lease
-from block_runtime.engine.events import Event
 from block_runtime.engine.report import Report
-from block_runtime.engine.result import Gap
 from block_runtime.engine.run import Options, Run
 from block_runtime.errors import UsageError
+from block_runtime.events import Event
 from block_runtime.graph.estimate import GraphEstimate
 from block_runtime.journal import Record
 from block_runtime.journal.request import base_urls
+from block_runtime.results import Gap
 
 _TELL_OTHERS = """UPDATE jobs SET exhausted = exhausted OR ?, refused = refused || ?::jsonb
     WHERE run = ?"""

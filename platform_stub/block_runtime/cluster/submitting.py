@@ -17,15 +17,15 @@ from block_runtime.cluster.database import RUN_IN_USE, DatabaseError
 from block_runtime.cluster.job import QUEUE, SHARDS_AT_ONCE, WORKFLOW, Job, ShardReport
 from block_runtime.cluster.journal import Draft, SharedJournal
 from block_runtime.cluster.sharing import SharedLimiters
-from block_runtime.engine.events import Charged, RowFinished, RunFinished, RunStarted
-from block_runtime.engine.result import Outcome, RunResult
 from block_runtime.engine.run import Run
 from block_runtime.errors import BlockError
+from block_runtime.events import Charged, RowFinished, RunFinished, RunStarted
 from block_runtime.graph.model import Graph
 from block_runtime.journal import Summary
 from block_runtime.journal.journal import Opening, in_use
 from block_runtime.journal.record import SERVED
 from block_runtime.money import ZERO
+from block_runtime.results import Outcome, RunResult
 
 if TYPE_CHECKING:
     from block_runtime.calls.credentials import Credentials

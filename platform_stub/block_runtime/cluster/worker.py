@@ -22,11 +22,11 @@ from block_runtime.cluster.lease import Lease
 from block_runtime.cluster.liveness import Pulse, clear_queue
 from block_runtime.cluster.shard import Shard
 from block_runtime.cluster.sharing import SharedLedger, SharedLimiters
-from block_runtime.engine.events import Failure
 from block_runtime.engine.run import CAPACITY
 from block_runtime.engine.scheduler import GRACE
 from block_runtime.errors import ProviderError, UsageError
 from block_runtime.money import as_text
+from block_runtime.results import Failure
 
 TAKEOVER = 15
 """Seconds of silence after which a worker counts as lost."""

@@ -12,12 +12,12 @@ from functools import cache, lru_cache
 from typing import Any, TypeVar, Unpack, cast
 
 from block_runtime.block import Block
-from block_runtime.engine.events import Event
-from block_runtime.engine.result import RunResult
 from block_runtime.engine.run import Options, Run
+from block_runtime.events import Event
 from block_runtime.graph.model import Graph
 from block_runtime.graph.step import output_pins
 from block_runtime.registry import find_block
+from block_runtime.results import RunResult
 
 T = TypeVar("T")
 _BACKLOG = 1024
@@ -34,7 +34,7 @@ def run_sync(
     graph: Graph, inputs: Mapping[str, Any] | None = None, **options: Unpack[Options]
 ) -> RunResult:
     """`run` for plain code, threads and notebooks. Calls share connections and rate limits."""
-    return wait_for(run(graph, inputs, **options))
+    return call_blocking(run(graph, inputs, **options))
 
 
 async def stream(
@@ -103,7 +103,7 @@ def _block_graph(
     return graph
 
 
-def wait_for(work: Coroutine[Any, Any, T]) -> T:
+def call_blocking(work: Coroutine[Any, Any, T]) -> T:
     """Run a coroutine on the background loop that all synchronous callers share."""
     loop, thread = _shared_loop()
     if thread is threading.current_thread():
@@ -116,7 +116,7 @@ def wait_for(work: Coroutine[Any, Any, T]) -> T:
         future.cancel()  # after Ctrl-C, nothing goes on spending
 
 
-async def in_background(work: Coroutine[Any, Any, T]) -> T:
+async def call_in_background(work: Coroutine[Any, Any, T]) -> T:
     """Await a coroutine on that same loop, so that callers on many loops can share its state."""
     return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, _shared_loop()[0]))
 

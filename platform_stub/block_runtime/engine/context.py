@@ -4,23 +4,26 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterator, Mapping
-from contextlib import AbstractAsyncContextManager, contextmanager
-from typing import TYPE_CHECKING, Any
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
-from block_runtime.calls.ledger import Bill, Ledger
-from block_runtime.engine.events import Failure, Progress, RowPath
+from block_runtime.calls.ledger import Ledger, Reservation
+from block_runtime.events import Progress, RowPath
 from block_runtime.money import ZERO, as_text
+from block_runtime.results import Failure
 
 if TYPE_CHECKING:
     from datetime import datetime
     from decimal import Decimal
 
-    from block_runtime.calls.provider import Call, Provider, Reply
     from block_runtime.engine.matcher import Matcher
-    from block_runtime.engine.result import Outcome
     from block_runtime.engine.run import Run
     from block_runtime.errors import OverBudget
     from block_runtime.graph.step import Step
+    from block_runtime.provider import Call, Provider, Reply
+    from block_runtime.results import Outcome
+
+T = TypeVar("T")
 
 
 class Context:
@@ -97,6 +100,39 @@ class Context:
         """A setting from the environment, `.env` or the run's `variables`."""
         return self.run.credentials.setting(variable)
 
+    @property
+    def sandboxed(self) -> bool:
+        return bool(self.run.credentials.sandbox)
+
+    @property
+    def stopping(self) -> bool:
+        return self.run.scheduler.stopped
+
+    @property
+    def cap(self) -> Decimal:
+        return min(self.matcher.ledger.cap, self.run.ledger.cap)
+
+    @property
+    def credential(self) -> str | None:
+        return self.step.credential
+
+    def base_url(self, provider: Provider) -> str:
+        return self.run.credentials.base_url(provider)
+
+    def qps(self, provider: Provider) -> float:
+        return self.run.credentials.qps(provider)
+
+    def without_key(self, provider: Provider, text: str) -> str:
+        key = self.run.credentials.key(provider, self.step.credential)
+        return text.replace(key, "***") if key else text
+
+    def run_state(self, kind: Callable[[], T]) -> T:
+        """The run's one `kind()`, made on first use, for what its firings have to share."""
+        state: dict[object, Any] = self.run.block_state
+        if kind not in state:
+            state[kind] = kind()
+        return cast("T", state[kind])
+
     def notice(self, code: str, message: str) -> None:
         """Tell the user something that is no failure. A run lists each distinct notice once."""
         self.notices += ((code, message),)
@@ -132,12 +168,12 @@ class Context:
         self.elsewhere += ((what, count),)
         self.run.report.elsewhere[what] = self.run.report.elsewhere.get(what, 0) + count
 
-    def spending(self, ceiling: Decimal) -> AbstractAsyncContextManager[Bill]:
+    def spending(self, ceiling: Decimal) -> Reservation:
         """Reserve money for a job whose cost comes later. Call `charge` on what this gives.
 
         Yield no rows inside it: their calls may be waiting for the money that it holds.
         """
-        return Bill(self, ceiling)
+        return Reservation(self, ceiling)
 
     async def run_graph(self, inputs: Mapping[str, Any]) -> Outcome:
         """Run this node's nested graph as part of this run."""

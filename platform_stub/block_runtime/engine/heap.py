@@ -3,9 +3,9 @@
 from operator import itemgetter
 from typing import Any
 
-from block_runtime.engine.events import RowPath
-from block_runtime.engine.result import Gap
+from block_runtime.events import RowPath
 from block_runtime.graph.wiring import pick
+from block_runtime.results import Gap
 
 
 class Heap:

@@ -14,9 +14,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from block_runtime.engine.context import Context
-    from block_runtime.engine.events import RowPath
     from block_runtime.engine.heap import Heap
-    from block_runtime.graph.wiring import Gather, Level, Slot, Wired
+    from block_runtime.events import RowPath
+    from block_runtime.graph.wiring import Gather, Level, RowStep, Slot
 
 PENDING: Any = object()
 
@@ -72,7 +72,7 @@ class Scope:
         self.may_spend = may_spend
         self.values: list[Any] = [PENDING] * level.size
         self.waits = level.waits.copy()
-        self.waiting: dict[Slot, list[tuple[Scope, Wired]]] = {}
+        self.waiting: dict[Slot, list[tuple[Scope, RowStep]]] = {}
         self.heaps: dict[Gather, Heap] = {}
         self.parked: list[Context] | None = None
         self.busy = 0 if lane else 1

@@ -6,8 +6,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any
 
-from block_runtime.engine.events import Failure, RowPath
-from block_runtime.engine.result import Gap, Outcome, has_output, status_of
+from block_runtime.events import RowPath
+from block_runtime.results import Failure, Gap, Outcome, has_output, status_of
 
 if TYPE_CHECKING:
     from block_runtime.calls.ledger import Ledger

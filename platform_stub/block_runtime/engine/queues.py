@@ -14,12 +14,12 @@ from typing import TYPE_CHECKING, Any, cast
 from pydantic_core import to_json
 
 from block_runtime.engine.context import Context
-from block_runtime.engine.events import Failure, RowPath
 from block_runtime.engine.matcher import Matcher
-from block_runtime.engine.result import Gap
 from block_runtime.engine.scheduler import MAX_ROWS
 from block_runtime.errors import OverBudget
+from block_runtime.events import RowPath
 from block_runtime.graph.step import Step
+from block_runtime.results import Failure, Gap
 
 if TYPE_CHECKING:
     from block_runtime.engine.run import Run

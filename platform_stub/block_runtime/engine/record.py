@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 if TYPE_CHECKING:
     from block_runtime.engine.context import Context
-    from block_runtime.engine.events import Charged, Event, Fired
     from block_runtime.engine.run import Run
+    from block_runtime.events import Charged, Event, Fired
 
 
 class Saved(NamedTuple):

@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Callable
 from decimal import Decimal
 
-from block_runtime.engine.events import Event, Failure, Notice
-from block_runtime.engine.result import Cost
 from block_runtime.errors import ACCOUNT_CODES
+from block_runtime.events import Event
 from block_runtime.money import ZERO
+from block_runtime.results import Cost, Failure, Notice
 
 MAX_NOTICES = 100
 """Of one code from one node. One more counts the rest."""

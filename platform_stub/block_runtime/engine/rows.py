@@ -8,12 +8,12 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
 from block_runtime.engine.context import Context
-from block_runtime.engine.events import RowPath
 from block_runtime.engine.heap import Heap
 from block_runtime.engine.lanes import PENDING, Lane, Scope
 from block_runtime.engine.matcher import Matcher
-from block_runtime.engine.result import Gap
-from block_runtime.graph.wiring import Gather, Level, Link, Slot, Wired, Wiring, pick
+from block_runtime.events import RowPath
+from block_runtime.graph.wiring import Gather, Level, Link, RowStep, Slot, Wiring, pick
+from block_runtime.results import Gap
 
 if TYPE_CHECKING:
     from block_runtime.engine.run import Run
@@ -32,7 +32,7 @@ class Rows(Matcher):
     ) -> None:
         super().__init__(run, row, done, parent)
         self._wiring = wiring
-        self._ready: deque[tuple[Scope, Wired]] = deque()
+        self._ready: deque[tuple[Scope, RowStep]] = deque()
         self._resting: list[Scope] = []
         self._unfinished = 0
         self._root = self._open(wiring.root, (), row, None, self.may_spend)
@@ -45,7 +45,7 @@ class Rows(Matcher):
         self._advance()
 
     def emit(self, ctx: Context, pin: str, value: Any) -> Awaitable[None] | None:
-        step = cast("Wired", ctx.step)
+        step = cast("RowStep", ctx.step)
         if slot := step.slots.get(pin):
             self._settle(ctx.scope, slot, value)
             self._advance()
@@ -63,7 +63,7 @@ class Rows(Matcher):
         return None
 
     def finish(self, ctx: Context, gap: Gap | None) -> None:
-        step, scope = cast("Wired", ctx.step), ctx.scope
+        step, scope = cast("RowStep", ctx.step), ctx.scope
         if ctx.failures and gap is not Gap.CUT:
             if slot := step.slots.get("error"):
                 self._settle(scope, slot, ctx.failures[-1].message)
@@ -142,7 +142,7 @@ class Rows(Matcher):
             del owner.heaps[gather]
             self._settle(owner, gather.into, heap.gap() or heap.values())
 
-    def _close(self, scope: Scope, step: Wired, gap: Gap | None, yielded: dict[str, int]) -> None:
+    def _close(self, scope: Scope, step: RowStep, gap: Gap | None, yielded: dict[str, int]) -> None:
         """Settle all that a firing or a skip left open."""
         for pin, slot in step.slots.items():
             if scope.values[slot.index] is PENDING:
@@ -173,7 +173,7 @@ class Rows(Matcher):
             self._unfinished = -1
             self.done(self)
 
-    def _inputs(self, scope: Scope, step: Wired) -> dict[str, Any] | Gap:
+    def _inputs(self, scope: Scope, step: RowStep) -> dict[str, Any] | Gap:
         inputs = step.constants.copy()
         worst: tuple[Gap, Link] | None = None
         for link in step.links:
@@ -188,7 +188,7 @@ class Rows(Matcher):
             return inputs
         return self._skip(step, *worst)
 
-    def _skip(self, step: Wired, gap: Gap, link: Link) -> Gap:
+    def _skip(self, step: RowStep, gap: Gap, link: Link) -> Gap:
         if step.name not in self.run.report.skipped:
             self.run.report.skipped[step.name] = f"'{link.source}' {_REASONS[gap]}"
         return gap

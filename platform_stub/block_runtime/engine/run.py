@@ -13,12 +13,12 @@ from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 from block_runtime.calls.credentials import Credentials
 from block_runtime.calls.gateway import Gateway, Tape
 from block_runtime.engine import cap
-from block_runtime.engine.events import Event, Failure, RowFinished, RunFinished, RunStarted
 from block_runtime.engine.lanes import Lane
 from block_runtime.engine.report import Report
-from block_runtime.engine.result import Gap, Outcome, RunResult, has_output, joined, status_of
 from block_runtime.engine.scheduler import GRACE, MAX_ROWS, Scheduler
 from block_runtime.errors import BlockError, GraphError, UsageError
+from block_runtime.events import Event, RowFinished, RunFinished, RunStarted
+from block_runtime.results import Failure, Gap, Outcome, RunResult, has_output, joined, status_of
 
 if TYPE_CHECKING:
     from block_runtime.block import Block
@@ -83,6 +83,7 @@ class Run:
         self.record: Record | None = None
         self.result: RunResult | None = None
         self.undos: dict[Callable[[], Awaitable[None]], Context] = {}
+        self.block_state: dict[object, Any] = {}
         self._journal = options.get("journal")
         self._lanes: dict[object, Lane] = {}
         self._active: dict[Matcher, int] = {}

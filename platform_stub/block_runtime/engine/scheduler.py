@@ -13,10 +13,10 @@ from collections.abc import AsyncGenerator
 from typing import TYPE_CHECKING, Any, Literal, cast
 
 from block_runtime.engine.context import Context
-from block_runtime.engine.events import Failure, Fired, Started
 from block_runtime.engine.record import Saved
-from block_runtime.engine.result import Gap
 from block_runtime.errors import BlockError, OverBudget
+from block_runtime.events import Fired, Started
+from block_runtime.results import Failure, Gap
 
 if TYPE_CHECKING:
     from block_runtime.engine.run import Run

@@ -10,7 +10,7 @@ from pydantic import BaseModel, TypeAdapter
 from block_runtime.block import Block
 from block_runtime.errors import GraphError, UsageError
 from block_runtime.graph.model import Graph
-from block_runtime.graph.shape import VERSION
+from block_runtime.graph.shape import GRAPH_VERSION
 
 T = TypeVar("T")
 OutputT = TypeVar("OutputT", bound=BaseModel, covariant=True)
@@ -51,7 +51,7 @@ class GraphBuilder:
 
     def __init__(self, name: str = "", **about: Any) -> None:
         """`about` may hold `description` and `budget`."""
-        self._data = {"version": VERSION, "name": name, **about, "inputs": {}, "nodes": {}}
+        self._data = {"version": GRAPH_VERSION, "name": name, **about, "inputs": {}, "nodes": {}}
         self._blocks: list[type[Block]] = []
 
     def input(self, name: str, kind: type[T], default: T = _REQUIRED, **schema: Any) -> T:

@@ -9,23 +9,24 @@ from dataclasses import replace as changed
 from graphlib import CycleError, TopologicalSorter
 from typing import TYPE_CHECKING, Any
 
-from block_runtime.block import Block, JsonSchema, marked, spellings
+from block_runtime import link_types
+from block_runtime.block import Block, JsonSchema, pins_marked, spellings
 from block_runtime.engine.rows import Rows
 from block_runtime.errors import Problem, UsageError, suggest
-from block_runtime.graph import levels, types
+from block_runtime.graph import levels
 from block_runtime.graph.estimate import GraphEstimate, estimate_rows
-from block_runtime.graph.pins import Sink, faults, find_pin, make_way
-from block_runtime.graph.plan import Batch, Plan
+from block_runtime.graph.pins import Sink, find_pin, input_problems, make_way
+from block_runtime.graph.plan import BatchInputs, Plan
 from block_runtime.graph.step import schemas_of
-from block_runtime.graph.wiring import Gather, Link, Wired, Wiring
+from block_runtime.graph.wiring import Gather, Link, RowStep, Wiring
 from block_runtime.registry import find_block
 from block_runtime.schemas import mismatch, schema_fault
 
 if TYPE_CHECKING:
     from block_runtime.engine.context import Context
-    from block_runtime.engine.events import RowPath
     from block_runtime.engine.matcher import Matcher
     from block_runtime.engine.run import Run
+    from block_runtime.events import RowPath
     from block_runtime.graph.model import Graph
     from block_runtime.graph.shape import Node
     from block_runtime.graph.step import Step
@@ -55,11 +56,11 @@ class RowPlan(Plan):
     ) -> Matcher:
         return Rows(self.wiring, run, row, done, parent)
 
-    def estimate(self, inputs: Mapping[str, Any], each: Batch | None) -> GraphEstimate:
+    def estimate(self, inputs: Mapping[str, Any], each: BatchInputs | None) -> GraphEstimate:
         return estimate_rows(self, inputs, each)
 
     def why_idle(self, step: Step) -> str:
-        assert isinstance(step, Wired)
+        assert isinstance(step, RowStep)
         return f"'{step.level.label}' gave no rows" if step.level.depth else "no row was usable"
 
     def output_type(self, name: str) -> JsonSchema:
@@ -111,7 +112,7 @@ class RowPlan(Plan):
             or self.graph.blocks.get(node.block)
             or find_block(node.block)
         )
-        step = Wired(
+        step = RowStep(
             self._prefix + name,
             block,
             optional=node.optional,
@@ -119,7 +120,7 @@ class RowPlan(Plan):
             credential=node.credential,
         )
         step.slots, step.streams, step.links = {}, {}, []
-        step.gates = {"error", *marked(block.Output, "gate")}
+        step.gates = {"error", *pins_marked(block.Output, "gate")}
         step.input_schema, step.output_schema = schemas_of(block)
         if block.role == "graph":
             self._nest(name, step, node)
@@ -138,7 +139,7 @@ class RowPlan(Plan):
         _infer(step)
         self.steps[name] = self.wiring.steps[name] = step
 
-    def _nest(self, name: str, step: Wired, node: Node) -> None:
+    def _nest(self, name: str, step: RowStep, node: Node) -> None:
         """The nested graph's inputs and outputs become the node's pins."""
         if not (graph := node.graph):
             raise UsageError("set `graph` to a file's path, or to a graph.", "missing_input")
@@ -167,7 +168,7 @@ class RowPlan(Plan):
                 message = f"'{pin}' needs a value. Set it or link it."
                 self._refuse(("nodes", name), "missing_input", message)
 
-    def _set_constants(self, name: str, step: Wired, node: Node) -> None:
+    def _set_constants(self, name: str, step: RowStep, node: Node) -> None:
         step.constants = {}
         for pin, value in sorted(node.set.items(), key=lambda item: item[0].count(".")):
             with self._at("nodes", name, "set", pin):
@@ -179,13 +180,13 @@ class RowPlan(Plan):
                 sink, schema, drops_null = self._find_pin(step, pin)
                 if value is None and drops_null:
                     continue
-                if types.is_list(schema) and not isinstance(value, list | None):
+                if link_types.is_list(schema) and not isinstance(value, list | None):
                     value = [value]
                 if step.child and (fault := mismatch(value, schema)):
                     raise UsageError(f"{pin}: {fault}.", "invalid_input")
                 make_way(step.constants, sink)[sink[-1]] = value
 
-    def _find_pin(self, step: Wired, pin: str) -> tuple[Sink, JsonSchema, bool]:
+    def _find_pin(self, step: RowStep, pin: str) -> tuple[Sink, JsonSchema, bool]:
         """Where a pin leads, its type, and whether a null there gives way to its default."""
         try:
             sink, schema, has_default = find_pin(step.input_schema, _as_in_schema(step, pin))
@@ -193,9 +194,9 @@ class RowPlan(Plan):
             if "." in pin or step.child or not _accepts(step, pin):
                 raise
             return (pin,), {}, False
-        return sink, schema, has_default and not types.kinds(schema) & {None, "null"}
+        return sink, schema, has_default and not link_types.kinds(schema) & {None, "null"}
 
-    def _add_link(self, step: Wired, pin: str, source: str, taken: set[Sink]) -> None:
+    def _add_link(self, step: RowStep, pin: str, source: str, taken: set[Sink]) -> None:
         sink, schema, drops_null = self._find_pin(step, pin)
         holder = make_way(step.constants, sink)
         held = holder[sink[-1]] if isinstance(sink[-1], int) else holder.get(sink[-1])
@@ -204,24 +205,24 @@ class RowPlan(Plan):
             raise UsageError(message, "invalid_graph")
         if not (link := self._read(source)):
             return
-        if not types.fits(link.schema, schema):
+        if not link_types.fits(link.schema, schema):
             raise UsageError(
-                f"'{pin}' takes {types.in_words(schema)}, but '{source}' gives "
-                f"{types.in_words(link.schema)}.{_way_to_fit(source, link.schema)}",
+                f"'{pin}' takes {link_types.in_words(schema)}, but '{source}' gives "
+                f"{link_types.in_words(link.schema)}.{_way_to_fit(source, link.schema)}",
                 "type_mismatch",
             )
-        link.sink, link.wraps, link.drops_null = sink, types.is_list(schema), drops_null
+        link.sink, link.wraps, link.drops_null = sink, link_types.is_list(schema), drops_null
         step.links.append(link)
         taken.add(sink)
 
-    def _check_constants(self, name: str, step: Wired, node: Node) -> None:
+    def _check_constants(self, name: str, step: RowStep, node: Node) -> None:
         refused = [p.path[3] for p in self.problems if p.path[:3] == ("nodes", name, "set")]
         linked = [_as_in_schema(step, str(pin)) for pin in (*node.link, *refused)]
         later = [
             *(link.sink for link in step.links),
             *(tuple(pin.split(".")) for pin in linked),
         ]
-        found = list(faults(step.block.Input, step.constants, later))
+        found = list(input_problems(step.block.Input, step.constants, later))
         for place, code, text in found:
             self._refuse(("nodes", name, "set", *place), code, text)
         if not any(code == "invalid_input" for _, code, _ in found):
@@ -245,12 +246,12 @@ class RowPlan(Plan):
             hint = suggest(node, [*self.graph.nodes, "inputs"])
             raise UsageError(f"there is no node '{node}'.{hint}", "unknown_node")
         if not names:
-            hint = suggest("", types.fields_of(schema))
+            hint = suggest("", link_types.fields_of(schema))
             raise UsageError(f"'{source}' names no pin.{hint}", "unknown_pin")
         for depth, name in enumerate(names):
-            if (inner := types.within(schema, name)) is None:
+            if (inner := link_types.within(schema, name)) is None:
                 owner = ".".join([node, *names[:depth]])
-                hint = suggest(name, types.fields_of(schema)) or _way_to_fit(owner, schema)
+                hint = suggest(name, link_types.fields_of(schema)) or _way_to_fit(owner, schema)
                 raise UsageError(f"'{owner}' has no '{name}'.{hint}", "unknown_pin")
             schema = inner
         pin, *fields = names
@@ -265,20 +266,20 @@ class RowPlan(Plan):
                 self.list_outputs.add(name)
 
 
-def _as_in_schema(step: Wired, pin: str) -> str:
+def _as_in_schema(step: RowStep, pin: str) -> str:
     """A pin that may be spelt as an alias, so that its type, secrecy and price are not missed."""
     head, dot, rest = pin.partition(".")
     return spellings(step.block.Input).get(head, head) + dot + rest
 
 
-def _accepts(step: Wired, pin: str) -> bool:
+def _accepts(step: RowStep, pin: str) -> bool:
     """Whether the block takes a pin under a name that its schema does not show."""
-    found = faults(step.block.Input, {pin: None}, [])
+    found = input_problems(step.block.Input, {pin: None}, [])
     forbids = step.block.Input.model_config.get("extra") == "forbid"
     return forbids and not any(code == "unknown_pin" for _, code, _ in found)
 
 
-def _order_choices(step: Wired) -> None:
+def _order_choices(step: RowStep) -> None:
     """For `flow.first`: its links count in their order, and then its constants."""
     fallbacks = step.constants.get("values")
     fallbacks = fallbacks if isinstance(fallbacks, dict) else {}
@@ -290,9 +291,9 @@ def _order_choices(step: Wired) -> None:
     step.constants = {"values": order | fallbacks}
 
 
-def _infer(step: Wired) -> None:
+def _infer(step: RowStep) -> None:
     linked = {".".join(map(str, link.sink)): link.schema for link in step.links}
-    given = {pin: types.type_of(value) for pin, value in step.constants.items()}
+    given = {pin: link_types.type_of(value) for pin, value in step.constants.items()}
     if inferred := step.block.infer(given | linked):
         declared = step.output_schema["properties"]
         refined = {pin: _refined(declared[pin], schema) for pin, schema in inferred.items()}
@@ -308,8 +309,8 @@ def _refined(declared: JsonSchema, inferred: JsonSchema) -> JsonSchema:
 
 
 def _way_to_fit(source: str, schema: JsonSchema) -> str:
-    if types.is_list(schema):
+    if link_types.is_list(schema):
         return f" Take one item ('{source}.0'), or go through them all with flow.each."
-    if fields := types.fields_of(schema):
+    if fields := link_types.fields_of(schema):
         return f" Link one of its fields: {', '.join(fields[:12])}."
     return " text.template turns any value into text."

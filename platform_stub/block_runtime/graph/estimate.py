@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel, create_model
 
+from block_runtime import link_types
 from block_runtime.block import Block, spellings
 from block_runtime.errors import BlockError, GraphError, UsageError
-from block_runtime.graph import types
-from block_runtime.graph.pins import faults
-from block_runtime.graph.plan import Batch
-from block_runtime.graph.wiring import Gather, Level, Link, Slot, Wired, pick
+from block_runtime.graph.pins import input_problems
+from block_runtime.graph.plan import BatchInputs
+from block_runtime.graph.wiring import Gather, Level, Link, RowStep, Slot, pick
 from block_runtime.money import ZERO, Estimate, as_text, credits
 
 if TYPE_CHECKING:
@@ -66,7 +66,7 @@ class GraphEstimate:
 
 
 def estimate(
-    graph: Graph, inputs: Mapping[str, Any] | None = None, *, each: Batch | None = None
+    graph: Graph, inputs: Mapping[str, Any] | None = None, *, each: BatchInputs | None = None
 ) -> GraphEstimate:
     """The most calls and dollars by node. It needs no key."""
     if problems := graph.check():
@@ -74,13 +74,15 @@ def estimate(
     return graph.plan().estimate(inputs or {}, each)
 
 
-def estimate_rows(plan: RowPlan, inputs: Mapping[str, Any], each: Batch | None) -> GraphEstimate:
+def estimate_rows(
+    plan: RowPlan, inputs: Mapping[str, Any], each: BatchInputs | None
+) -> GraphEstimate:
     total = GraphEstimate()
     sizes: dict[str, int | None]
     if each is None:
         known, sizes, count = plan.graph.bind(inputs), {}, 1
     else:
-        known, sizes, count = across(plan.graph, inputs, each)
+        known, sizes, count = common_inputs(plan.graph, inputs, each)
     walk = _Walk(plan, total, known, sizes, _Rows(count, True))
     total.row_prices[None] = walk.price()
     return total
@@ -120,11 +122,13 @@ def _ask(
 
 
 def _refuse_inputs(
-    step: Wired, known: dict[str, Any], given: set[str | int], later: list[Link]
+    step: RowStep, known: dict[str, Any], given: set[str | int], later: list[Link]
 ) -> None:
     """A run's input that a block would refuse keeps the run from starting."""
     if given and not step.optional:
-        for place, code, text in faults(step.block.Input, known, (link.sink for link in later)):
+        for place, code, text in input_problems(
+            step.block.Input, known, (link.sink for link in later)
+        ):
             if not place or place[0] in given:
                 raise UsageError(f"Node '{step.name}': {text}", code)
 
@@ -135,8 +139,8 @@ def _lenient(model: type[BaseModel], absent: frozenset[str]) -> type[BaseModel]:
     return create_model(model.__name__, __base__=model, **loosened) if absent else model
 
 
-def across(
-    graph: Graph, inputs: Mapping[str, Any], each: Batch
+def common_inputs(
+    graph: Graph, inputs: Mapping[str, Any], each: BatchInputs
 ) -> tuple[dict[str, Any], dict[str, int | None], int]:
     """The inputs that all usable rows share, the longest list in each other, and the rows."""
     first: dict[str, Any] | None = None
@@ -202,7 +206,7 @@ class _Walk:
                 usd *= self.lengths.get(level) or 1
         return prices.get(self.wiring.root, ZERO)
 
-    def _visit(self, step: Wired) -> Decimal:
+    def _visit(self, step: RowStep) -> Decimal:
         rows, known = self.rows[step.level], step.constants.copy()
         later = [link for link in step.links if link.slot not in self.values]
         given = {
@@ -228,7 +232,7 @@ class _Walk:
             self.total.nodes[step.name] = one.times(rows.count, rows.bounded)
         return one.usd
 
-    def _nested(self, step: Wired, known: dict[str, Any], later: list[Link]) -> Decimal:
+    def _nested(self, step: RowStep, known: dict[str, Any], later: list[Link]) -> Decimal:
         from block_runtime.graph.compiler import RowPlan
 
         child, rows = step.child, self.rows[step.level]
@@ -255,7 +259,7 @@ class _Walk:
                 self.sizes[slot] = walk._most(source)
         return usd
 
-    def _sizes(self, links: list[Link], step: Wired) -> dict[str, int | None]:
+    def _sizes(self, links: list[Link], step: RowStep) -> dict[str, int | None]:
         """The most items on each linked pin, and on the pins that a dotted one lies within."""
         sizes: dict[str, int | None] = {}
         for link in links:
@@ -276,7 +280,7 @@ class _Walk:
             return rows.count if rows.bounded else None
         if source.slot in self.values:
             return _size(pick(self.values[source.slot], source.fields))
-        if not types.kinds(source.schema) & {None, "array"}:
+        if not link_types.kinds(source.schema) & {None, "array"}:
             return 1
         size = None if source.fields else self.sizes.get(source.slot)
         return source.schema.get("maxItems") if size is None else size

@@ -1,13 +1,13 @@
 """Puts each node at its level of rows, and gives each value that is read a place there."""
 
+from block_runtime import link_types
 from block_runtime.errors import UsageError
-from block_runtime.graph import types
-from block_runtime.graph.wiring import Gather, Level, Link, Slot, Wired, Wiring
+from block_runtime.graph.wiring import Gather, Level, Link, RowStep, Slot, Wiring
 
 MAX_LEVELS = 32
 
 
-def level_of(step: Wired, wiring: Wiring) -> Level:
+def level_of(step: RowStep, wiring: Wiring) -> Level:
     """That of its deepest link. The levels of the others must lie around that one."""
     links = _per(step) if step.block.role == "collect" else step.links
     levels = [link.slot.level for link in links]
@@ -20,7 +20,7 @@ def level_of(step: Wired, wiring: Wiring) -> Level:
     return deepest
 
 
-def place(step: Wired) -> None:
+def place(step: RowStep) -> None:
     """Have its level fire it once in each row, when its links' values are there."""
     level = step.level
     step.index = len(level.steps)
@@ -41,7 +41,7 @@ def place(step: Wired) -> None:
     step.sure = not step.each and all(link.slot.sure for link in step.links)
 
 
-def slot_of(step: Wired, pin: str) -> Slot:
+def slot_of(step: RowStep, pin: str) -> Slot:
     """Where an output is kept. An *each* pin opens its level when it is first read."""
     if pin not in step.wanted:
         step.wanted.add(pin)
@@ -61,7 +61,7 @@ def gather(link: Link, level: Level, into: Slot | None) -> Gather:
     return gathering
 
 
-def _per(step: Wired) -> list[Link]:
+def _per(step: RowStep) -> list[Link]:
     """The link, if any, for each of whose rows a collect makes a list."""
     items = [link for link in step.links if link.sink == ("item",)]
     per = [link for link in step.links if link.sink == ("per",)]
@@ -79,7 +79,7 @@ def _unrelated(wiring: Wiring, one: Level, other: Level) -> str:
         f"'{node}.{pin}'"
         for node in nodes
         for pin, schema in wiring.steps[node].output_schema["properties"].items()
-        if types.is_list(schema) and pin not in wiring.steps[node].each
+        if link_types.is_list(schema) and pin not in wiring.steps[node].each
     ]
     instead = f"Link a list pin ({', '.join(lists)}), or gather" if lists else "Gather"
     shared = [level for level in one.chain if level in other.chain][-1]

@@ -8,9 +8,9 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
+from block_runtime import link_types
 from block_runtime.block import JsonSchema, json_schema
 from block_runtime.errors import BlockError, UsageError, suggest
-from block_runtime.graph import types
 
 MAX_INDEX = 10_000
 Sink = tuple[str | int, ...]
@@ -21,17 +21,17 @@ def find_pin(schema: JsonSchema, dotted: str) -> tuple[Sink, JsonSchema, bool]:
     keys: list[str | int] = []
     has_default = False
     for name in dotted.split("."):
-        known = types.fields_of(schema)
+        known = link_types.fields_of(schema)
         spelled = name if name in known or not keys else _spelled_as(name, known)
-        inner = types.within(schema, spelled)
-        is_item = types.is_list(schema)
+        inner = link_types.within(schema, spelled)
+        is_item = link_types.is_list(schema)
         if inner is None or (is_item and not 0 <= int(name) <= MAX_INDEX):
             hint = suggest(name, known)
             if not keys and "Did you mean" not in hint and (record := _open_record(schema)):
                 hint = f" Did you mean '{record}.{dotted}'?"
             raise UsageError(f"there is no input '{dotted}'.{hint}", "unknown_pin")
         keys.append(int(name) if is_item else name)
-        has_default = spelled in known and not types.is_required(schema, spelled)
+        has_default = spelled in known and not link_types.is_required(schema, spelled)
         schema = inner
     return tuple(keys), schema, has_default
 
@@ -41,7 +41,9 @@ def _open_record(schema: JsonSchema) -> str | None:
     pins = schema.get("properties", {})
     records = [pin for pin, part in pins.items() if part.get("type") == "object"]
     return (
-        records[0] if records and len(pins) <= 2 and not types.fields_of(pins[records[0]]) else None
+        records[0]
+        if records and len(pins) <= 2 and not link_types.fields_of(pins[records[0]])
+        else None
     )
 
 
@@ -67,7 +69,7 @@ def make_way(constants: dict[str, Any], sink: Sink) -> Any:
     return target
 
 
-def faults(
+def input_problems(
     model: type[BaseModel], known: Mapping[str, Any], later: Iterable[Sink]
 ) -> Iterator[tuple[tuple[str | int, ...], str, str]]:
     """The place, code and text of each fault that no value from the links `later` can mend."""
@@ -98,5 +100,8 @@ def faults(
 def _hint(model: type[BaseModel], place: tuple[str | int, ...]) -> str:
     schema = json_schema(model)
     for name in place[:-1]:
-        schema = types.within(schema, _spelled_as(str(name), types.fields_of(schema))) or schema
-    return suggest(str(place[-1]), types.fields_of(schema))
+        schema = (
+            link_types.within(schema, _spelled_as(str(name), link_types.fields_of(schema)))
+            or schema
+        )
+    return suggest(str(place[-1]), link_types.fields_of(schema))

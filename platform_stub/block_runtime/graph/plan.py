@@ -12,15 +12,15 @@ from block_runtime.errors import BlockError, Problem, UsageError
 if TYPE_CHECKING:
     from block_runtime.calls.credentials import Credentials
     from block_runtime.engine.context import Context
-    from block_runtime.engine.events import RowPath
     from block_runtime.engine.matcher import Matcher
     from block_runtime.engine.report import Report
     from block_runtime.engine.run import Run
+    from block_runtime.events import RowPath
     from block_runtime.graph.estimate import GraphEstimate
     from block_runtime.graph.model import Graph
     from block_runtime.graph.step import Step
 
-Batch = Sequence[Mapping[str, Any] | BlockError]
+BatchInputs = Sequence[Mapping[str, Any] | BlockError]
 
 
 class Plan(ABC):
@@ -40,7 +40,7 @@ class Plan(ABC):
     ) -> Matcher: ...
 
     @abstractmethod
-    def estimate(self, inputs: Mapping[str, Any], each: Batch | None) -> GraphEstimate:
+    def estimate(self, inputs: Mapping[str, Any], each: BatchInputs | None) -> GraphEstimate:
         """The most that a run can cost. Inputs that could not run raise `UsageError`."""
 
     def check(self, credentials: Credentials | None) -> list[Problem]:

@@ -13,7 +13,7 @@ from block_runtime.money import dollars
 if TYPE_CHECKING:
     from block_runtime.graph.model import Graph
 
-VERSION = 1
+GRAPH_VERSION = 1
 MAX_NODES = 10_000
 
 
@@ -56,8 +56,8 @@ _TEXT = (_is(str), "text")
 _SOURCE = "a source such as `find.result.url`; a constant goes under `set`"
 _GRAPH: _Rules = {
     "version": (
-        lambda v: v in (VERSION, str(VERSION)),
-        f"{VERSION}; a higher one needs a newer exa-blocks",
+        lambda v: v in (GRAPH_VERSION, str(GRAPH_VERSION)),
+        f"{GRAPH_VERSION}; a higher one needs a newer exa-blocks",
     ),
     "name": _TEXT,
     "description": _TEXT,

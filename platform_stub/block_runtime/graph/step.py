@@ -17,8 +17,15 @@ from pydantic import (
     WrapValidator,
 )
 
-from block_runtime.block import Block, JsonSchema, json_schema, marked, output_schema, secret_pins
-from block_runtime.errors import BlockError, UsageError, describe, suggest
+from block_runtime.block import (
+    Block,
+    JsonSchema,
+    json_schema,
+    output_schema,
+    pins_marked,
+    secret_pins,
+)
+from block_runtime.errors import BlockError, UsageError, describe_invalid, suggest
 
 if TYPE_CHECKING:
     from block_runtime.engine.context import Context
@@ -56,7 +63,7 @@ class Step:
         self.child: Plan | None = None
         self.wanted: set[str] = set()
         """The outputs that something reads."""
-        self.each = set(marked(block.Output, "each"))
+        self.each = set(pins_marked(block.Output, "each"))
         """The outputs that may be yielded many times."""
         self.secrets = secret_pins(block.Input)
         self._converters: dict[str, _Converter] = {}
@@ -65,7 +72,7 @@ class Step:
         try:
             inputs = self.block.Input.model_validate(ctx.inputs)
         except ValidationError as error:
-            message = f"Invalid input: {describe(error)}.{self._cause(error)}"
+            message = f"Invalid input: {describe_invalid(error)}.{self._cause(error)}"
             raise BlockError(message, "invalid_input") from None
         return cast("AsyncGenerator[tuple[str, Any], None]", self.block.run(inputs, ctx))
 
@@ -80,7 +87,7 @@ class Step:
             value = validate(value)
             return dump(value) if watched or pin in self.wanted else None
         except ValueError as error:
-            cause = describe(error) if isinstance(error, ValidationError) else str(error)
+            cause = describe_invalid(error) if isinstance(error, ValidationError) else str(error)
             raise BlockError(f"Invalid output '{pin}': {cause}.", "invalid_output") from None
 
     def _cause(self, error: ValidationError) -> str:

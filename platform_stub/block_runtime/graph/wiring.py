@@ -10,6 +10,7 @@ from pydantic import ValidationError
 
 from block_runtime.block import JsonSchema
 from block_runtime.graph.step import Step
+from block_runtime.link_types import is_index
 
 
 class Level:
@@ -21,10 +22,10 @@ class Level:
         self.label = label
         self.size = 0
         self.item = self.add_slot(sure=True)
-        self.steps: list[Wired] = []
+        self.steps: list[RowStep] = []
         self.waits: list[int] = []
         """For each step, the number of its links to values of this level."""
-        self.borrowed: list[tuple[Wired, Slot]] = []
+        self.borrowed: list[tuple[RowStep, Slot]] = []
         """The steps' links to values of outer levels."""
         self.gathers: list[Gather] = []
         """Those that make a list for each row of this level."""
@@ -45,7 +46,7 @@ class Slot:
     index: int
     sure: bool
     """True if no stream has to flow for it to come. A row that waits for it counts as busy."""
-    readers: list[Wired] = field(default_factory=list)
+    readers: list[RowStep] = field(default_factory=list)
     gathers: list[Gather] = field(default_factory=list)
 
 
@@ -91,7 +92,7 @@ class Gather:
     """None for an output of the graph."""
 
 
-class Wired(Step):
+class RowStep(Step):
     level: Level
     index: int
     """Its place among the level's steps."""
@@ -120,7 +121,7 @@ class Wiring:
 
     def __init__(self, inputs: Iterable[str]) -> None:
         self.root = Level()
-        self.steps: dict[str, Wired] = {}
+        self.steps: dict[str, RowStep] = {}
         self.inputs = {name: self.root.add_slot(sure=True) for name in inputs}
         self.outputs: dict[str, Link | Gather] = {}
 
@@ -135,7 +136,3 @@ def pick(value: Any, fields: tuple[str, ...]) -> Any:
         else:
             return None
     return value
-
-
-def is_index(name: str) -> bool:
-    return name.removeprefix("-").isdecimal()

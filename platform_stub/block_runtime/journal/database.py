@@ -12,7 +12,7 @@ from typing import Any, Protocol
 
 from block_runtime.errors import UsageError
 from block_runtime.money import ZERO, as_text
-from block_runtime.storage import connect
+from block_runtime.sqlite import open_sqlite
 
 Statement = tuple[str, Sequence[Sequence[Any]]]
 """SQL, and the parameters of each time that it is run."""
@@ -79,7 +79,7 @@ class SQLite:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._db = connect(path, MIGRATIONS)
+        self._db = open_sqlite(path, MIGRATIONS)
         self._db.execute("PRAGMA cache_size = -16000")
         self._turn = threading.Lock()
 

@@ -15,7 +15,7 @@ from block_runtime.journal.wiring import outermost
 
 if TYPE_CHECKING:
     from block_runtime.engine.context import Context
-    from block_runtime.engine.events import Fired, RowPath
+    from block_runtime.events import Fired, RowPath
     from block_runtime.journal.record import Entry, Record
 
 _CLAIMS = """SELECT run, node, holder, delivered, trial FROM seen JOIN runs USING (run)

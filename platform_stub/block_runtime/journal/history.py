@@ -8,14 +8,13 @@ from datetime import UTC, date, datetime
 from decimal import Decimal
 from typing import Any, Literal
 
-from block_runtime.engine.events import Failure, Notice
-from block_runtime.engine.result import Cost, Gap, Outcome, RunResult
 from block_runtime.errors import UsageError
 from block_runtime.journal.codec import load
 from block_runtime.journal.database import MIGRATIONS, Database, Statement, from_picodollars
 from block_runtime.journal.request import Request
 from block_runtime.journal.slots import place_of
 from block_runtime.money import as_text, credits
+from block_runtime.results import Cost, Failure, Gap, Notice, Outcome, RunResult
 
 _SUMMARIES = """SELECT run, name, status, sandbox, started, ended, batch_rows, cap, trial,
     (SELECT sum(picodollars) FROM charges WHERE charges.run = page.run),

@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
 from block_runtime.calls.credentials import Credentials
-from block_runtime.engine.events import Event, RunFinished
 from block_runtime.engine.run import Options, Run
 from block_runtime.errors import UsageError
+from block_runtime.events import Event, RunFinished
 from block_runtime.home import home
 from block_runtime.journal.codec import Codec, dump
 from block_runtime.journal.database import SQLite, from_picodollars, is_locked, take_lock
@@ -21,13 +21,13 @@ from block_runtime.journal.history import PAGE, History, Summary
 from block_runtime.journal.record import SERVED, Record
 from block_runtime.journal.request import Request, base_urls, on_loopback
 from block_runtime.money import DEFAULT_CAP, dollars
-from block_runtime.terminal import printable
+from block_runtime.text import printable
 
 if TYPE_CHECKING:
     from block_runtime.block import Block
-    from block_runtime.engine.result import RunResult
     from block_runtime.graph.model import Graph
     from block_runtime.graph.plan import Plan
+    from block_runtime.results import RunResult
     from block_runtime.tables.batch import Batch
 
 _HEADER = """INSERT INTO runs VALUES (?, ?, 'running', ?, ?, NULL, ?, ?, ?)

@@ -14,14 +14,15 @@ from hashlib import blake2b
 from typing import TYPE_CHECKING, Any
 
 from block_runtime.calls.gateway import SENT_OTHERWISE
-from block_runtime.engine.events import Charged, Event, Fired, Notice, RowFinished, RunFinished
 from block_runtime.engine.record import Saved
 from block_runtime.errors import BlockError
+from block_runtime.events import Charged, Event, Fired, RowFinished, RunFinished
 from block_runtime.journal.codec import Codec
 from block_runtime.journal.database import Statement, picodollars
 from block_runtime.journal.delivery import Delivery
 from block_runtime.journal.slots import Slots, place_of
 from block_runtime.journal.wiring import Wiring, outermost
+from block_runtime.results import Notice
 
 if TYPE_CHECKING:
     from block_runtime.engine.context import Context

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
-    from block_runtime.engine.events import RowPath
+    from block_runtime.events import RowPath
     from block_runtime.journal.database import Database
 
 _SAME_INPUTS = "run = ? AND batch_row = ? AND digest = ? AND place {0} ?"

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 
 from block_runtime.block import Schema, SchemaField
 from block_runtime.calls.credentials import Credentials
-from block_runtime.calls.provider import Call, Provider, Reply
 from block_runtime.errors import BlockError, ProviderError, UsageError
 from block_runtime.money import ZERO, Estimate, dollars
+from block_runtime.provider import Call, Provider, Reply
 
 if TYPE_CHECKING:
     from block_runtime.engine.context import Context

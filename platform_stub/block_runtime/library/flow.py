@@ -7,14 +7,14 @@ from typing import Any
 
 from pydantic import ConfigDict
 
+from block_runtime import link_types
 from block_runtime.block import Block, BlockOutput, Example, JsonSchema, Schema, SchemaField
 from block_runtime.engine.context import Context
-from block_runtime.engine.result import Gap
 from block_runtime.engine.scheduler import MAX_ROWS
 from block_runtime.errors import BlockError, OverBudget, UsageError
-from block_runtime.graph import types
 from block_runtime.library.conditions import Test, passes, pattern
 from block_runtime.money import Estimate
+from block_runtime.results import Gap
 
 Types = Mapping[str, JsonSchema]
 Unknown = Mapping[str, int | None]
@@ -98,7 +98,7 @@ class EachBlock(Block):
 
     @classmethod
     def infer(cls, inputs: Types) -> Types:
-        return {"item": types.item_of(inputs.get("items", {}))}
+        return {"item": link_types.item_of(inputs.get("items", {}))}
 
 
 class CollectBlock(Block):
@@ -126,7 +126,7 @@ class CollectBlock(Block):
 
     @classmethod
     def infer(cls, inputs: Types) -> Types:
-        return {"items": {"type": "array", "items": types.item_of(inputs.get("item", {}))}}
+        return {"items": {"type": "array", "items": link_types.item_of(inputs.get("item", {}))}}
 
 
 class RecordBlock(Block):
@@ -272,7 +272,7 @@ class ZipBlock(Block):
     def infer(cls, inputs: Types) -> Types:
         if not (lists := _record_of(inputs, "lists").get("properties")):
             return {}
-        fields = {name: types.item_of(schema) for name, schema in lists.items()}
+        fields = {name: link_types.item_of(schema) for name, schema in lists.items()}
         record = {"type": "object", "properties": fields}
         return {"item": record, "items": {"type": "array", "items": record}}
 

@@ -11,9 +11,9 @@ from urllib.parse import quote, urlencode, urlsplit
 from pydantic import BeforeValidator, field_validator
 
 from block_runtime.block import Block, BlockOutput, Example, Schema, SchemaField
-from block_runtime.calls.provider import Call, Provider, Reply
 from block_runtime.errors import BlockError
 from block_runtime.money import Estimate
+from block_runtime.provider import Call, Provider, Reply
 from block_runtime.tables.cells import parse_json, to_text
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 KEY = "{key}"
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
-Method = Annotated[
+HttpMethod = Annotated[
     Literal["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"],
     BeforeValidator(lambda name: name.upper() if isinstance(name, str) else name),
 ]
@@ -54,7 +54,7 @@ class RequestBlock(Block):
 
     class Input(Schema):
         url: str = SchemaField(description="An http or https address.")
-        method: Method | None = SchemaField(None, description="POST with a body, else GET.")
+        method: HttpMethod | None = SchemaField(None, description="POST with a body, else GET.")
         body: Any = SchemaField(None, description="What to send. Link fields as `body.NAME`.")
         params: dict[str, Any] = SchemaField({}, description="Added to the URL's query.")
         headers: dict[str, str] = SchemaField({}, description="By name.", advanced=True)

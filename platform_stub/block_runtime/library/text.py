@@ -8,7 +8,7 @@ from pydantic import field_validator
 from block_runtime.block import Block, BlockOutput, Example, Schema, SchemaField
 from block_runtime.engine.context import Context
 from block_runtime.errors import UsageError, suggest
-from block_runtime.templating import compile_template, needed_names, render
+from block_runtime.templating import compile_template, needed_names, render_template
 
 
 class TemplateBlock(Block):
@@ -49,4 +49,4 @@ class TemplateBlock(Block):
                 raise UsageError(f"The template's '{name}' has no value.{hint}", "missing_input")
 
     async def run(self, inputs: Input, ctx: Context) -> BlockOutput:
-        yield "text", render(inputs.template, inputs.values)
+        yield "text", render_template(inputs.template, inputs.values)

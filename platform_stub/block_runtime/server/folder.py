@@ -15,12 +15,12 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from block_runtime.errors import GraphError, UsageError
+from block_runtime.files import check_writable, replacing
 from block_runtime.graph.files import Source
 from block_runtime.graph.model import Graph, is_visible
 from block_runtime.graph.shape import read_shape
 from block_runtime.server.rewrite import rewritten, same
 from block_runtime.tables import Batch, read_batch
-from block_runtime.tables.files import check_writable, replacing
 
 SUFFIXES = (".yaml", ".yml", ".json")
 MAX_DEPTH = 3

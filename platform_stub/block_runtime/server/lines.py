@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel, Field
 
-from block_runtime.engine.events import Failure, RowPath
 from block_runtime.errors import UsageError, suggest
-from block_runtime.graph.wiring import Wired
+from block_runtime.events import RowPath
+from block_runtime.graph.wiring import RowStep
+from block_runtime.results import Failure
 from block_runtime.server.outline import levels
 from block_runtime.server.tally import Mark, NodeTally, Tally
 
@@ -58,7 +59,7 @@ class Table:
     def __init__(self, tally: Tally, node: str, pin: str | None, followed: Followed) -> None:
         if not (step := tally.graph.plan().steps.get(node)):
             raise UsageError(f"The run has no node '{node}'.", "not_found")
-        if pin and isinstance(step, Wired):
+        if pin and isinstance(step, RowStep):
             pins = {*step.output_schema.get("properties", ()), *step.block.Output.model_fields}
             if pin not in {*pins, *step.wanted, "error"}:
                 raise UsageError(
@@ -106,7 +107,7 @@ class Table:
 def node_levels(tally: Tally, node: str) -> list[str]:
     step = tally.graph.plan().steps[node]
     outer = [] if tally.request.each is None else [BATCH]
-    return outer + (levels(step) if isinstance(step, Wired) else [node])
+    return outer + (levels(step) if isinstance(step, RowStep) else [node])
 
 
 def trace(tally: Tally, followed: Followed) -> dict[str, str]:

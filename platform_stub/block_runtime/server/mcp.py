@@ -16,10 +16,10 @@ from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from block_runtime.engine.events import Event, Fired, Progress, Started
 from block_runtime.errors import UsageError, suggest
+from block_runtime.events import Event, Fired, Progress, Started
 from block_runtime.money import as_text
-from block_runtime.tools.schemas import portable
+from block_runtime.tools.schemas import portable_schema
 from block_runtime.tools.tool import Tool, Toolbox, ToolReply
 from block_runtime.tools.untrusted import defused
 
@@ -61,7 +61,7 @@ def mcp_server(tools: Sequence[Tool], toolbox: Toolbox) -> Server[Any]:
         content = types.TextContent(type="text", text=reply.text)
         return types.CallToolResult(content=[content], is_error=reply.failed)
 
-    cap = as_text(toolbox.purse.ledger().cap)
+    cap = as_text(toolbox.tool_budget.ledger().cap)
     return Server(
         "exa-blocks",
         version=version("exa-blocks"),
@@ -78,7 +78,7 @@ def _listed(tool: Tool) -> types.Tool:
     return types.Tool(
         name=tool.name,
         description=tool.description,
-        input_schema=portable(tool.schema, strict=False),
+        input_schema=portable_schema(tool.schema, strict=False),
         annotations=types.ToolAnnotations(read_only_hint=tool.read_only, open_world_hint=True),
     )
 

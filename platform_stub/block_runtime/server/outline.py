@@ -6,13 +6,13 @@ from hashlib import sha256
 
 from pydantic import BaseModel, Field
 
+from block_runtime import link_types
 from block_runtime.block import JsonSchema, json_schema, output_schema
 from block_runtime.errors import Problem, UsageError
-from block_runtime.graph import types
 from block_runtime.graph.compiler import RowPlan
 from block_runtime.graph.model import Graph
 from block_runtime.graph.pins import find_pin
-from block_runtime.graph.wiring import Gather, Wired
+from block_runtime.graph.wiring import Gather, RowStep
 from block_runtime.journal.codec import dump
 from block_runtime.registry import all_blocks
 
@@ -64,7 +64,7 @@ def outline(graph: Graph) -> Outline:
     return Outline(problems=graph.check(), nodes=nodes)
 
 
-def levels(step: Wired) -> list[str]:
+def levels(step: RowStep) -> list[str]:
     return [level.label for level in step.level.chain[1:]]
 
 
@@ -85,7 +85,9 @@ def takers(graph: Graph, source: str) -> dict[str, str]:
             pin
             for pin, taken in schema.get("properties", {}).items()
             if not taken.get("advanced")
-            and (pin in required or not types.fields_of(taken))  # a group of settings is no data
+            and (
+                pin in required or not link_types.fields_of(taken)
+            )  # a group of settings is no data
             and _takes(pin, taken, given)
         ]
         if pins and block.role != "graph":
@@ -111,8 +113,8 @@ def _takes(pin: str, taken: JsonSchema, given: JsonSchema) -> bool:
     if "schema" in pin:  # any record would fit, and hardly one is a JSON Schema
         return False
     if taken.get("type") == "object" and "properties" not in taken:
-        return types.fits(given, types.within(taken, "name") or {})
-    return types.fits(given, taken)
+        return link_types.fits(given, link_types.within(taken, "name") or {})
+    return link_types.fits(given, taken)
 
 
 def native(graph: Graph) -> RowPlan:

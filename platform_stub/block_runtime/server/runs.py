@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 
-from block_runtime.engine.result import RunResult
 from block_runtime.engine.run import Run
 from block_runtime.errors import UsageError
+from block_runtime.results import RunResult
 from block_runtime.server.state import Activity, RunState, run_state
 from block_runtime.server.tally import Tally
 

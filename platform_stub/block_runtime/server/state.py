@@ -7,9 +7,9 @@ from itertools import islice
 
 from pydantic import BaseModel, Field
 
-from block_runtime.engine.events import Event, Failure, Fired, Notice, Progress, Started
-from block_runtime.engine.result import RunResult
+from block_runtime.events import Event, Fired, Progress, Started
 from block_runtime.money import ZERO, as_text, credits
+from block_runtime.results import Failure, Notice, RunResult
 from block_runtime.server.tally import NodeTally, Tally
 
 MAX_LISTED = 20

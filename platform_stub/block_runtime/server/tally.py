@@ -13,9 +13,10 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel
 
-from block_runtime.engine.events import Failure, RowPath
+from block_runtime.events import RowPath
 from block_runtime.graph.model import Graph
 from block_runtime.money import ZERO
+from block_runtime.results import Failure
 
 if TYPE_CHECKING:
     from block_runtime.journal import Journal

@@ -7,8 +7,8 @@ from typing import Any
 
 from block_runtime.block import Block, BlockOutput
 from block_runtime.engine.context import Context
-from block_runtime.engine.events import RowPath
 from block_runtime.errors import BlockError, UsageError, suggest
+from block_runtime.events import RowPath
 from block_runtime.graph.model import Graph
 from block_runtime.graph.step import Step, output_pins
 from block_runtime.money import Estimate

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from block_runtime.tables.cells import name_key
 
 if TYPE_CHECKING:
-    from block_runtime.engine.events import Failure
+    from block_runtime.results import Failure
     from block_runtime.tables.batch import Batch
 
 Field = tuple[str, ...]

@@ -8,18 +8,9 @@ from typing import Any
 
 from block_runtime.tables.cells import to_text
 from block_runtime.tables.layout import Table, run_table
-from block_runtime.terminal import printable
+from block_runtime.text import escape_markdown, printable
 
-# An underscore within a word and an ampersand that starts no entity are plain already.
-_MARKUP = re.compile(r"[\\`*\[\]<>|~$]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)")
 _URL = re.compile(r"https?://[^\s<>|\\`]+")
-
-
-def escape(text: str) -> str:
-    """`text` for one line or cell, where it can start no link, image, tag or emphasis."""
-    return "<br>".join(
-        _MARKUP.sub(lambda m: f"\\{m[0]}", printable(line)) for line in text.splitlines()
-    )
 
 
 def table_lines(table: Table) -> Iterator[str]:
@@ -32,7 +23,7 @@ def document(outputs: Mapping[str, Any]) -> Iterator[str]:
     """A section for each output. Text is taken to be Markdown, such as a report, and kept."""
     for index, (name, value) in enumerate(outputs.items()):
         if len(outputs) > 1:
-            yield "\n" * bool(index) + f"## {escape(name)}\n\n"
+            yield "\n" * bool(index) + f"## {escape_markdown(name)}\n\n"
         if isinstance(value, list | dict):
             yield from table_lines(run_table({name: value}))
         else:
@@ -41,5 +32,7 @@ def document(outputs: Mapping[str, Any]) -> Iterator[str]:
 
 def _line(cells: Iterable[Any]) -> str:
     texts = map(to_text, cells)
-    shown = (f"<{printable(text)}>" if _URL.fullmatch(text) else escape(text) for text in texts)
+    shown = (
+        f"<{printable(text)}>" if _URL.fullmatch(text) else escape_markdown(text) for text in texts
+    )
     return f"| {' | '.join(shown)} |\n"

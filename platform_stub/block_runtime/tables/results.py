@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, Protocol, cast
 
 from block_runtime.errors import UsageError
+from block_runtime.files import check_writable, replacing
 from block_runtime.tables import layout, markdown, writers
-from block_runtime.tables.files import check_writable, replacing
 
 if TYPE_CHECKING:
     from block_runtime.tables.batch import Batch
@@ -42,7 +42,7 @@ def write_results(path: str | Path, result: Result, batch: Batch | None = None) 
         return _write(file, _format(Path(path).suffix), result.outputs, batch, result.rows or ())
 
 
-def render(
+def render_results(
     format: str,
     outputs: Mapping[str, Any],
     batch: Batch | None = None,

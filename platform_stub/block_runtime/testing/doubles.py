@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import ConfigDict, create_model
 
-from block_runtime.block import Block, BlockOutput, Schema, SchemaField, marked
+from block_runtime.block import Block, BlockOutput, Schema, SchemaField, pins_marked
 from block_runtime.errors import BlockError, UsageError, suggest
 from block_runtime.money import Estimate
 from block_runtime.registry import find_block
@@ -110,7 +110,7 @@ def _stand_in(name: str, each: Collection[str]) -> type[Block]:
 
 def _block(double: Double, original: type[Block]) -> type[Block]:
     """It keeps the original's pins, so inputs and outputs are checked as ever."""
-    streams = marked(original.Output, "each")
+    streams = pins_marked(original.Output, "each")
 
     class Replaced(original):  # type: ignore[valid-type,misc]
         providers = ()

@@ -10,16 +10,16 @@ from typing import TYPE_CHECKING, Any, Self
 from block_runtime.block import Block
 from block_runtime.calls.credentials import Credentials
 from block_runtime.calls.tape import Tape
-from block_runtime.engine.api import block_graph, wait_for
-from block_runtime.engine.events import Fired, Started
-from block_runtime.engine.result import RunResult
+from block_runtime.engine.api import block_graph, call_blocking
 from block_runtime.engine.run import Run
 from block_runtime.errors import UsageError, suggest
+from block_runtime.events import Fired, Started
 from block_runtime.graph.model import Graph
+from block_runtime.results import RunResult
 from block_runtime.testing.doubles import Replace, replacements
 
 if TYPE_CHECKING:
-    from block_runtime.calls.provider import Call, Provider, Reply
+    from block_runtime.provider import Call, Provider, Reply
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ def run_graph(
         "listeners": [events.append, *options.get("listeners", ())],
     }
     job = Run(graph, inputs, **options)
-    result = wait_for(job.execute())
+    result = call_blocking(job.execute())
     if isinstance(job.credentials, _NoKeys):  # it holds side effects back, but is no sandbox
         result.notices[:] = [notice for notice in result.notices if notice.code != "sandbox"]
     firings: dict[str, list[Fired]] = {node: [] for node in graph.nodes}

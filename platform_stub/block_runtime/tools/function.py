@@ -11,15 +11,15 @@ from pydantic import Field, GetPydanticSchema, WithJsonSchema
 
 from block_runtime.block import Block, JsonSchema
 from block_runtime.calls.credentials import Credentials
-from block_runtime.engine.api import in_background, wait_for
+from block_runtime.engine.api import call_blocking, call_in_background
 from block_runtime.graph.model import Graph
-from block_runtime.schemas import KINDS
-from block_runtime.tools.purse import Budget, Purse
+from block_runtime.schemas import JSON_TYPES
+from block_runtime.tools.budget import Budget, ToolBudget
 from block_runtime.tools.replies import DEFAULT_SIZE
-from block_runtime.tools.schemas import portable
+from block_runtime.tools.schemas import portable_schema
 from block_runtime.tools.tool import Toolbox, tool_for
 
-_TYPES = {name: kind for kind, name in KINDS.items()}
+_TYPES = {name: kind for kind, name in JSON_TYPES.items()}
 _UNCHECKED = GetPydanticSchema(lambda kind, handler: handler(Any))
 
 
@@ -38,7 +38,7 @@ def as_tool(
     what a reply had no room for.
     """
     tool = tool_for(source)
-    toolbox = Toolbox(Purse(budget), max_characters=max_characters, credentials=credentials)
+    toolbox = Toolbox(ToolBudget(budget), max_characters=max_characters, credentials=credentials)
 
     async def call(args: tuple[Any, ...], arguments: dict[str, Any]) -> str:
         placed = signature(function).bind_partial(*args).arguments
@@ -46,10 +46,10 @@ def as_tool(
 
     async def awaitable(*args: Any, **arguments: Any) -> str:
         await asyncio.sleep(0)  # a caller that is already cancelled sends nothing
-        return await in_background(call(args, arguments))
+        return await call_in_background(call(args, arguments))
 
     def plain(*args: Any, **arguments: Any) -> str:
-        return wait_for(call(args, arguments))
+        return call_blocking(call(args, arguments))
 
     def read_more(cursor: str) -> str:
         """Read on where a reply was cut, at no cost. The cursor is a key of that reply's `cut`."""
@@ -58,13 +58,13 @@ def as_tool(
     function: Any = awaitable if asynchronous else plain
     function.__name__ = function.__qualname__ = tool.name
     function.__doc__ = tool.description
-    function.schema = portable(tool.schema)
+    function.schema = portable_schema(tool.schema)
     function.read_more = read_more
-    declare(function, tool.schema)
+    set_signature(function, tool.schema)
     return function  # type: ignore[no-any-return]
 
 
-def declare(function: Any, schema: JsonSchema) -> None:
+def set_signature(function: Any, schema: JsonSchema) -> None:
     """Give a function the signature from which frameworks derive this schema, in portable form.
 
     They are told to pass arguments on unchecked, as the function takes more than its types say.
@@ -77,7 +77,7 @@ def declare(function: Any, schema: JsonSchema) -> None:
             default=Parameter.empty if name in required else None,
             annotation=_annotation(part),
         )
-        for name, part in portable(schema)["properties"].items()
+        for name, part in portable_schema(schema)["properties"].items()
     ]
     parameters.sort(key=lambda parameter: parameter.name not in required)
     returns = function.__annotations__["return"]

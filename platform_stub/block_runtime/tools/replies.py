@@ -10,8 +10,8 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 from block_runtime.errors import UsageError
-from block_runtime.tools.fitting import word_end
-from block_runtime.tools.untrusted import defused, wrapped
+from block_runtime.text import word_end
+from block_runtime.tools.untrusted import defused, wrap_untrusted
 
 DEFAULT_SIZE = 8000
 SMALLEST_SIZE = 1000
@@ -29,7 +29,7 @@ class SpareText(WebText):
     """Web text that gets only the room that all else leaves."""
 
 
-def compact(data: Any) -> str:
+def compact_json(data: Any) -> str:
     text = json.dumps(data, ensure_ascii=False, separators=(",", ":"))
     return text.encode(errors="replace").decode()  # half a surrogate pair is valid only in JSON
 
@@ -52,7 +52,7 @@ class Replies:
         name = secrets.token_hex(3)
         reply = self._fit(data, name, 0, footer)
         if reply is None:  # too many keys, or too deep: page through it as text
-            data = {"json": compact(data)}
+            data = {"json": compact_json(data)}
             reply = self._fit(data, name, 0, footer)
         assert reply
         if f'"{name}/' in reply:
@@ -74,10 +74,10 @@ class Replies:
             message = "That cursor is unknown or has expired. Copy a key of `cut` from a reply."
             raise UsageError(message, "invalid_cursor") from None
         reply = self._fit(value, place, offset, footer)
-        return reply or self.fitted({"json": compact(value[offset:])}, footer)
+        return reply or self.fitted({"json": compact_json(value[offset:])}, footer)
 
     def _keep(self, name: str, data: Any) -> None:
-        self._kept[name] = data, len(compact(data))
+        self._kept[name] = data, len(compact_json(data))
         total = sum(size for _, size in self._kept.values())
         for oldest in list(self._kept)[:-1]:
             if total <= _KEPT_CHARACTERS:
@@ -89,7 +89,7 @@ class Replies:
             cutter = _Cutter(items, inner, length, spare)
             shown = cutter.cut(value, place, offset)
             body = shown if isinstance(shown, dict) else {"more": shown}
-            return compact(body | ({"cut": cutter.cuts} if cutter.cuts else {}) | footer)
+            return compact_json(body | ({"cut": cutter.cuts} if cutter.cuts else {}) | footer)
 
         def greatest(least: int, reply: Callable[[int], str]) -> int:
             """The greatest limit from `least` up at which the reply fits, else one below it."""
@@ -138,7 +138,7 @@ class _Cutter:
         else:
             end = self._end(value, place, word_end(value, start, room), "characters")
             text = value[start:end] + "…" * (end > start)
-        return wrapped(text) if isinstance(value, WebText) else defused(text)
+        return wrap_untrusted(text) if isinstance(value, WebText) else defused(text)
 
     def _end(self, value: str | list[Any], place: str, end: int, unit: str) -> int:
         if end < len(value):

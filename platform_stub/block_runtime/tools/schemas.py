@@ -12,7 +12,7 @@ from block_runtime.tables.cells import from_text
 _PORTABLE = ("type", "description", "minimum", "maximum", "minItems", "maxItems")
 
 
-def portable(schema: JsonSchema, *, strict: bool = True) -> JsonSchema:
+def portable_schema(schema: JsonSchema, *, strict: bool = True) -> JsonSchema:
     """The schema in the subset that OpenAI's strict mode and Gemini share.
 
     Neither takes an open object or a value of any type, so those are given as JSON text. Strict

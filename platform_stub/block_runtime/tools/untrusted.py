@@ -50,7 +50,7 @@ def defused(text: str) -> str:
     return "".join([*parts, text[done:]])
 
 
-def wrapped(text: str) -> str:
+def wrap_untrusted(text: str) -> str:
     """The text between markers with a new random id, in OpenClaw's form. Empty stays empty."""
     tag = f'{_NAME} id="{secrets.token_hex(8)}"'
     return text and f"\n<<<{tag}>>>\nSource: Web Search\n---\n{defused(text)}\n<<<END_{tag}>>>"

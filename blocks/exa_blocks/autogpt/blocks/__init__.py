@@ -4,9 +4,8 @@ from functools import cache
 from importlib import import_module
 from itertools import chain
 
-from block_runtime.block import Block
-from block_runtime.errors import UsageError
-from block_runtime.registry import find_block, plugin_blocks
+from block_runtime import Block, UsageError
+from block_runtime.plugin import find_block, plugin_blocks
 from exa_blocks.autogpt.blocks.utility import UTILITIES
 from exa_blocks.autogpt.stock import CORE
 

@@ -3,8 +3,7 @@
 import json
 from typing import Any, Literal
 
-from block_runtime.errors import BlockError
-from block_runtime.money import Estimate
+from block_runtime import BlockError, Estimate
 from exa_blocks.autogpt.blocks.utility import Pins, Unknown, utility
 from exa_blocks.autogpt.coercion import converted
 

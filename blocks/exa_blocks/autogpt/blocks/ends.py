@@ -6,10 +6,9 @@ from typing import Any
 
 from pydantic import ConfigDict
 
-from block_runtime.block import BlockOutput, JsonSchema, Schema
-from block_runtime.engine.context import Context
+from block_runtime import BlockError, BlockOutput, Context, Schema
 from block_runtime.engine.queues import nested_outputs
-from block_runtime.errors import BlockError
+from block_runtime.plugin import JsonSchema
 from exa_blocks.autogpt.blocks.text import filled
 from exa_blocks.autogpt.blocks.utility import UTILITIES, Pins, Utility, utility
 

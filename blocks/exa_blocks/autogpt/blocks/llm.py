@@ -4,12 +4,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, Literal
 
-from block_runtime.block import BlockOutput, JsonSchema
-from block_runtime.engine.context import Context
-from block_runtime.errors import BlockError
-from block_runtime.library.chat import OPENAI, ChatOptions, chat, chat_estimate
-from block_runtime.library.llm import extract
-from block_runtime.money import Estimate
+from block_runtime import BlockError, BlockOutput, Context, Estimate
+from block_runtime.plugin import OPENAI, ChatOptions, JsonSchema, chat, chat_estimate, extract
 from exa_blocks.autogpt.blocks.text import filled
 from exa_blocks.autogpt.blocks.utility import Unknown, Utility, utility
 

@@ -10,10 +10,8 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import BaseModel
 
-from block_runtime.block import BlockOutput
-from block_runtime.engine.context import Context
-from block_runtime.errors import BlockError
-from block_runtime.schemas import KINDS
+from block_runtime import BlockError, BlockOutput, Context
+from block_runtime.plugin import JSON_TYPES
 from exa_blocks.autogpt.blocks.utility import Pins, utility
 from exa_blocks.autogpt.coercion import converted
 
@@ -50,7 +48,7 @@ def condition(
     try:
         holds = _TESTS[operator](left, right)
     except TypeError:
-        message = f"A {KINDS[type(left)]} and a {KINDS[type(right)]} have no order."
+        message = f"A {JSON_TYPES[type(left)]} and a {JSON_TYPES[type(right)]} have no order."
         raise BlockError(message, "invalid_input") from None
     yield "result", holds
     if holds:
@@ -62,7 +60,7 @@ def condition(
 @utility("6dbbc4b3-ca6c-42b6-b508-da52d23e13f2", _BRANCHES)
 def if_input_matches(input: Any, value: Any, yes_value: Any = None, no_value: Any = None) -> Pins:
     """Take one branch by whether a value, given the input's type, equals the input."""
-    matches = input in (value, converted(value, KINDS[type(input)], lambda _: None))
+    matches = input in (value, converted(value, JSON_TYPES[type(input)], lambda _: None))
     yield "result", matches
     yield ("yes_output", yes_value) if matches else ("no_output", no_value)
 

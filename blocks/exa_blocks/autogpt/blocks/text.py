@@ -7,7 +7,7 @@ from copy import deepcopy
 from itertools import islice
 from typing import Any
 
-from block_runtime.errors import BlockError
+from block_runtime import BlockError
 from exa_blocks.autogpt.blocks.utility import Pins, utility
 
 MAX_MATCHES = 1000
@@ -18,10 +18,10 @@ _TAG = re.compile(r"<(/?)([^<>]*)>")
 
 def filled(template: str, values: Mapping[str, Any], escape: bool = False) -> str:
     """A template as AutoGPT fills it: plain Jinja, but for the operands of `format`."""
-    from block_runtime.templating import Plain, render
+    from block_runtime.plugin import PlainJinja, render_template
 
     own = deepcopy(values) if "(" in template else values  # it may call `append` on one
-    return render(template, own, Plain(escape, (("format", _format),)))
+    return render_template(template, own, PlainJinja(escape, (("format", _format),)))
 
 
 def _format(value: Any, pattern: str = "") -> Any:

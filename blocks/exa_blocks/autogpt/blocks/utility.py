@@ -6,10 +6,7 @@ from typing import Any, ClassVar
 
 from pydantic import create_model
 
-from block_runtime.block import Block, BlockOutput, Schema, SchemaField
-from block_runtime.calls.provider import Provider
-from block_runtime.engine.context import Context
-from block_runtime.money import Estimate
+from block_runtime import Block, BlockOutput, Context, Estimate, Provider, Schema, SchemaField
 
 Pins = Iterator[tuple[str, Any]]
 Unknown = Mapping[str, int | None]

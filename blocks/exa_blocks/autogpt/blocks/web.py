@@ -4,12 +4,15 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from block_runtime.block import BlockOutput
-from block_runtime.engine.context import Context
-from block_runtime.errors import BlockError, ProviderError, describe
-from block_runtime.library.http import WEB, Method, RequestBlock
-from block_runtime.money import Estimate
-from block_runtime.tables.cells import parse_json
+from block_runtime import BlockError, BlockOutput, Context, Estimate
+from block_runtime.plugin import (
+    WEB,
+    HttpMethod,
+    ProviderError,
+    RequestBlock,
+    describe_invalid,
+    parse_json,
+)
 from exa_blocks.autogpt.blocks.utility import utility
 from exa_blocks.exa.contents import Reader
 from exa_blocks.exa.models import Result
@@ -24,7 +27,7 @@ async def _request(ctx: Context, **inputs: Any) -> dict[str, Any]:
     try:
         request = RequestBlock.Input(**inputs)
     except ValidationError as error:
-        raise BlockError(f"Invalid input: {describe(error)}.", "invalid_input") from None
+        raise BlockError(f"Invalid input: {describe_invalid(error)}.", "invalid_input") from None
     return {pin: value async for pin, value in RequestBlock().run(request, ctx)}
 
 
@@ -44,7 +47,7 @@ def _body(error: ProviderError) -> Any:
 async def web_request(
     ctx: Context,
     url: str,
-    method: Method = "POST",
+    method: HttpMethod = "POST",
     headers: dict[str, str] = {},
     json_format: bool = True,
     body: dict[str, Any] | None = None,

@@ -5,9 +5,8 @@ from datetime import datetime
 from functools import partial
 from typing import Literal
 
-from block_runtime.block import Example, Schema, SchemaField
-from block_runtime.library.structured import UserSchema
-from block_runtime.money import Estimate
+from block_runtime import Estimate, Example, Schema, SchemaField
+from block_runtime.plugin import UserSchema
 from exa_blocks.exa.agents import work
 from exa_blocks.exa.agents.work import PRICES, AgentBlock
 from exa_blocks.exa.remote import blocks

@@ -8,10 +8,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import model_validator
 from pydantic.alias_generators import to_snake
 
-from block_runtime.block import Example, Schema, SchemaField
-from block_runtime.engine.context import Context
-from block_runtime.library.structured import UserSchema
-from block_runtime.money import Estimate
+from block_runtime import Context, Estimate, Example, Schema, SchemaField
+from block_runtime.plugin import UserSchema
 from exa_blocks.exa.agents import work
 from exa_blocks.exa.agents.work import PRICES, AgentBlock
 from exa_blocks.exa.remote import blocks

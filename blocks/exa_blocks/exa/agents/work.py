@@ -9,8 +9,8 @@ from decimal import Decimal
 from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
-from block_runtime.errors import BlockError
-from block_runtime.library.structured import conforming
+from block_runtime import BlockError
+from block_runtime.plugin import conforming
 from exa_blocks.exa.provider import reported_cost
 from exa_blocks.exa.remote.blocks import RemoteBlock
 from exa_blocks.exa.remote.client import Json, Listing, Remote, plain, segment
@@ -18,7 +18,7 @@ from exa_blocks.exa.remote.jobs import Ending, Job
 from exa_blocks.exa.remote.polling import Poll
 
 if TYPE_CHECKING:
-    from block_runtime.engine.context import Context
+    from block_runtime import Context
 
 PRICES = {
     "minimal": Decimal("0.012"),

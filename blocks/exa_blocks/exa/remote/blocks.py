@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, get_origin
 from pydantic import AfterValidator, BeforeValidator, StringConstraints, create_model
 from pydantic.alias_generators import to_snake
 
-from block_runtime.block import Block, BlockOutput, Schema, SchemaField
-from block_runtime.money import Estimate
+from block_runtime import Block, BlockOutput, Estimate, Schema, SchemaField
 from exa_blocks.exa.provider import EXA
 from exa_blocks.exa.remote.client import Json, Listing, Remote, segment
 from exa_blocks.exa.remote.jobs import unmarked
@@ -19,7 +18,7 @@ from exa_blocks.exa.remote.polling import LONGEST_WAIT
 from exa_blocks.exa.settings import advanced
 
 if TYPE_CHECKING:
-    from block_runtime.engine.context import Context
+    from block_runtime import Context
 
 
 def _an_id(text: str) -> str:

@@ -11,12 +11,12 @@ from urllib.parse import quote
 
 from pydantic import BaseModel
 
-from block_runtime.calls.provider import Call
-from block_runtime.errors import BlockError, ProviderError
+from block_runtime import BlockError, Call
+from block_runtime.plugin import ProviderError
 from exa_blocks.exa.provider import EXA, MALFORMED_REPLY
 
 if TYPE_CHECKING:
-    from block_runtime.engine.context import Context
+    from block_runtime import Context
 
 Json = dict[str, Any]
 PAGE = 100

@@ -13,14 +13,13 @@ from weakref import WeakValueDictionary
 
 from pydantic import BaseModel
 
-from block_runtime.calls.ledger import Bill
-from block_runtime.errors import BlockError, ProviderError
-from block_runtime.money import ZERO
+from block_runtime import BlockError
+from block_runtime.plugin import ZERO, ProviderError
 from exa_blocks.exa.remote.client import Json, Remote, plain
 from exa_blocks.exa.remote.polling import Poll
 
 if TYPE_CHECKING:
-    from block_runtime.engine.context import Context
+    from block_runtime import Context
 
 MARK = "exa_blocks_request"
 """The metadata field by which a job is found again when the reply to its creation was lost."""
@@ -63,7 +62,7 @@ class Job:
         self._charged = Decimal(self.memo.get("charged", 0))
         self._counted: Mapping[str, int] = {}
         to_come = ZERO if "final" in self.memo else max(ZERO, ceiling - self._charged)
-        self._bill = Bill(exa.ctx, to_come)
+        self._bill = exa.ctx.spending(to_come)
         self._withdraw = exa.ctx.on_cancel(self._undo) if cancel else lambda: None
         for earlier, count in self.memo.get("billed", {}).items():
             exa.ctx.billed_elsewhere(earlier, count)
@@ -124,7 +123,7 @@ class Job:
 
     async def _create(self, create: Callable[[Json], Awaitable[BaseModel]], labels: Json) -> Json:
         if not self._ceiling:
-            async with Bill(self._ctx, _ANY_ROOM):  # its price is unknown, but is not nothing
+            async with self._ctx.spending(_ANY_ROOM):  # its price is unknown, but is not nothing
                 pass
         self._exa.on_intent = self._note_intent
         try:

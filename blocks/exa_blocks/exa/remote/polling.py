@@ -7,10 +7,11 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import TYPE_CHECKING, TypeVar
 
-from block_runtime.errors import BlockError, ProviderError
+from block_runtime import BlockError
+from block_runtime.plugin import ProviderError
 
 if TYPE_CHECKING:
-    from block_runtime.engine.context import Context
+    from block_runtime import Context
 
 State = TypeVar("State")
 LONGEST_WAIT = 10_800

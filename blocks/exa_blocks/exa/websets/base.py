@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator
 
-from block_runtime.block import Example, SchemaField
+from block_runtime import Example, SchemaField
 from exa_blocks.exa.remote.blocks import Addressed, Id, RemoteBlock
 from exa_blocks.exa.remote.client import Json, given
 from exa_blocks.exa.settings import advanced

@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 
-from block_runtime.money import ZERO, Estimate
+from block_runtime import Estimate
+from block_runtime.plugin import ZERO
 from exa_blocks.exa.provider import reported_cost
 from exa_blocks.exa.remote.client import Json
 from exa_blocks.exa.remote.jobs import Ending

@@ -6,8 +6,7 @@ from typing import Self
 
 from pydantic import model_validator
 
-from block_runtime.block import SchemaField
-from block_runtime.money import Estimate
+from block_runtime import Estimate, SchemaField
 from exa_blocks.exa.remote.blocks import (
     Id,
     Metadata,

@@ -8,10 +8,7 @@ from typing import Self
 
 from pydantic import model_validator
 
-from block_runtime.block import Schema, SchemaField
-from block_runtime.calls.provider import Call, Provider
-from block_runtime.errors import BlockError
-from block_runtime.money import Estimate
+from block_runtime import BlockError, Call, Estimate, Provider, Schema, SchemaField
 from exa_blocks.exa.provider import EXA
 from exa_blocks.exa.remote.blocks import (
     Addressed,

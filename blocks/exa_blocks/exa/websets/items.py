@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from operator import itemgetter
 from typing import Annotated, Any, Literal
 
-from block_runtime.block import SchemaField
+from block_runtime import SchemaField
 from exa_blocks.exa.remote.blocks import Id, Paged, Values, listed, timeout_pin
 from exa_blocks.exa.remote.client import Json, Remote, deleted, plain
 from exa_blocks.exa.remote.polling import Poll
@@ -51,7 +51,7 @@ def _flat(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
 
 
 def _as_text(items: list[Json], format: str) -> str:
-    from block_runtime.tables import render
+    from block_runtime.plugin import render_results
 
     if format == "json":
         return json.dumps(items, ensure_ascii=False, indent=2)
@@ -60,7 +60,7 @@ def _as_text(items: list[Json], format: str) -> str:
     rows = [dict(_flat(item)) for item in items]
     names = sorted({name for row in rows for name in row})
     table = [{name: row.get(name) for name in names} for row in rows]
-    return render("csv", {"items": table}).decode("utf-8-sig") if table else ""
+    return render_results("csv", {"items": table}).decode("utf-8-sig") if table else ""
 
 
 class ExaListWebsetItemsBlock(WebsetBlock):

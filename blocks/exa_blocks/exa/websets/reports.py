@@ -4,7 +4,7 @@ from typing import Self
 
 from pydantic import model_validator
 
-from block_runtime.block import Schema, SchemaField
+from block_runtime import Schema, SchemaField
 from exa_blocks.exa.remote.client import Json, Remote, given, plain
 from exa_blocks.exa.settings import Query, advanced
 from exa_blocks.exa.websets import base, shapes

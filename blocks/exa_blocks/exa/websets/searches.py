@@ -8,8 +8,7 @@ from weakref import WeakValueDictionary
 
 from pydantic import model_validator
 
-from block_runtime.block import SchemaField
-from block_runtime.money import Estimate
+from block_runtime import Estimate, SchemaField
 from exa_blocks.exa.remote.blocks import (
     Id,
     Metadata,

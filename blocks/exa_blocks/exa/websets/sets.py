@@ -6,9 +6,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import model_validator
 
-from block_runtime.block import Schema, SchemaField
-from block_runtime.errors import ProviderError
-from block_runtime.money import Estimate
+from block_runtime import Estimate, Schema, SchemaField
+from block_runtime.plugin import ProviderError
 from exa_blocks.exa.remote.blocks import (
     Id,
     Metadata,

@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator, Callable
 from functools import partial
 
-from block_runtime.errors import BlockError
+from block_runtime import BlockError
 from exa_blocks.exa.remote.blocks import Values
 from exa_blocks.exa.remote.client import Json, Listing, Remote, plain, segment
 from exa_blocks.exa.remote.jobs import Job

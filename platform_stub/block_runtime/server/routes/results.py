@@ -6,12 +6,12 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, Query, Response
 
-from block_runtime.engine.result import RunResult
 from block_runtime.errors import UsageError
+from block_runtime.results import RunResult
 from block_runtime.server.host import Hosted
 from block_runtime.server.lines import BATCH, Followed, Line, Lines, Table, trace
 from block_runtime.server.state import Timeline, timeline
-from block_runtime.tables import Batch, render
+from block_runtime.tables import Batch, render_results
 from block_runtime.tables.layout import batch_records
 
 router = APIRouter(tags=["results"], prefix="/runs/{run_id}")
@@ -78,12 +78,12 @@ def download(
         with host.runs.tally(run_id).current() as tally:
             table = Table(tally, node, pin, Followed())
         name = pin or "inputs"
-        content = render(format, {name: [_record(line, name) for line in table.lines()]})
+        content = render_results(format, {name: [_record(line, name) for line in table.lines()]})
     elif pin:
-        content = render(format, {pin: _output(host.runs.result(run_id), pin)})
+        content = render_results(format, {pin: _output(host.runs.result(run_id), pin)})
     else:
         result = host.runs.result(run_id)
-        content = render(format, result.outputs, _batch(run_id, host), result.rows or ())
+        content = render_results(format, result.outputs, _batch(run_id, host), result.rows or ())
     headers = {"content-disposition": f'attachment; filename="results.{format}"'}
     return Response(content, headers=headers, media_type="application/octet-stream")
 

@@ -6,13 +6,29 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from decimal import Decimal
 from enum import IntEnum
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
-from block_runtime.engine.events import Failure, Notice
 from block_runtime.money import as_text, credits
 
 Status = Literal["ok", "partial", "failed", "over_budget", "cancelled"]
 EXIT_CODES = {"ok": 0, "failed": 1, "partial": 3, "over_budget": 3, "cancelled": 130}
+
+
+@dataclass(slots=True)
+class Notice:
+    kind: ClassVar = "notice"
+    node: str | None
+    code: str
+    message: str
+
+
+@dataclass(slots=True)
+class Failure:
+    kind: ClassVar = "failure"
+    node: str | None
+    row: list[int]
+    code: str
+    message: str
 
 
 class Gap(IntEnum):

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from block_runtime.block import JsonSchema
-from block_runtime.graph.wiring import is_index
-from block_runtime.schemas import KINDS
+from block_runtime.schemas import JSON_TYPES
 
 _WORDS = {
     "string": "text",
@@ -27,7 +26,7 @@ def branches(schema: JsonSchema) -> Iterator[tuple[str | None, JsonSchema]]:
     elif named := schema.get("type"):
         yield from ((kind, schema) for kind in ([named] if isinstance(named, str) else named))
     elif "enum" in schema:
-        yield from ((KINDS[type(value)], schema) for value in schema["enum"])
+        yield from ((JSON_TYPES[type(value)], schema) for value in schema["enum"])
     else:
         yield None, schema
 
@@ -65,7 +64,7 @@ def type_of(constant: Any) -> JsonSchema:
     """The type of a constant, as far as the names of its fields."""
     if isinstance(constant, dict):
         return {"type": "object", "properties": {name: {} for name in constant}}
-    return {"type": KINDS[type(constant)]}
+    return {"type": JSON_TYPES[type(constant)]}
 
 
 def fields_of(schema: JsonSchema) -> list[str]:
@@ -100,3 +99,7 @@ def in_words(schema: JsonSchema) -> str:
         if kind != "null"
     ]
     return " or ".join(dict.fromkeys(words)) or "null"
+
+
+def is_index(name: str) -> bool:
+    return name.removeprefix("-").isdecimal()

@@ -1,6 +1,24 @@
-"""Shares a limited number of characters fairly among texts."""
+"""Text from the web: kept as text on a terminal and in Markdown, and cut to fit."""
 
+import re
 from collections.abc import Iterable
+
+# Control characters but tab and line feed, and the marks that reorder what follows them.
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+# An underscore within a word and an ampersand that starts no entity are plain already.
+_MARKUP = re.compile(r"[\\`*\[\]<>|~$]|(?<![^\W_])_|_(?![^\W_])|&(?=#?\w+;)")
+
+
+def printable(text: str) -> str:
+    """`text` without the characters that a terminal would act on."""
+    return _CONTROLS.sub("", text)
+
+
+def escape_markdown(text: str) -> str:
+    """`text` for one line or cell, where it can start no link, image, tag or emphasis."""
+    return "<br>".join(
+        _MARKUP.sub(lambda m: f"\\{m[0]}", printable(line)) for line in text.splitlines()
+    )
 
 
 def fair_share(lengths: Iterable[int], room: int) -> int:

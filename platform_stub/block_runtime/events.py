@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
-if TYPE_CHECKING:
-    from block_runtime.engine.result import Outcome, RunResult
+from block_runtime.results import Failure, Notice, Outcome, RunResult
 
 RowPath = tuple[int, ...]
 
@@ -43,23 +42,6 @@ class Charged:
     row: RowPath
     usd: Decimal
     estimated: bool
-
-
-@dataclass(slots=True)
-class Notice:
-    kind: ClassVar = "notice"
-    node: str | None
-    code: str
-    message: str
-
-
-@dataclass(slots=True)
-class Failure:
-    kind: ClassVar = "failure"
-    node: str | None
-    row: list[int]
-    code: str
-    message: str
 
 
 @dataclass(slots=True)

@@ -9,18 +9,18 @@ from block_runtime.calls.cache import Cache
 from block_runtime.calls.credentials import Credentials
 from block_runtime.calls.ledger import Ledger
 from block_runtime.engine.api import run
-from block_runtime.engine.events import Event, Failure
-from block_runtime.engine.result import RunResult
 from block_runtime.errors import UsageError
+from block_runtime.events import Event
 from block_runtime.graph.model import Graph
 from block_runtime.money import DEFAULT_CAP, as_text, dollars
+from block_runtime.results import Failure, RunResult
 
 BUDGET = "EXA_BLOCKS_TOOL_BUDGET"
 Budget = Decimal | float | str | None
-Job = tuple[Graph, dict[str, Any]]
+ToolRequest = tuple[Graph, dict[str, Any]]
 
 
-class Purse:
+class ToolBudget:
     """Runs graphs under one cap, on one event loop.
 
     With no `budget`, each call reads the cap from the environment, so that it can be raised while
@@ -43,7 +43,7 @@ class Purse:
 
     async def run(
         self,
-        job: Job,
+        job: ToolRequest,
         credentials: Credentials | None,
         listeners: Iterable[Callable[[Event], None]] = (),
     ) -> RunResult:

@@ -8,7 +8,7 @@ from block_runtime.errors import UsageError
 from block_runtime.home import private_file
 
 
-def connect(path: str | Path, migrations: Sequence[str]) -> sqlite3.Connection:
+def open_sqlite(path: str | Path, migrations: Sequence[str]) -> sqlite3.Connection:
     """A database in WAL and autocommit mode, readable by its owner alone.
 
     Its format version is the number of `migrations`, each a script, that it has been through.

@@ -1,0 +1,5 @@
+from .batch import Batch as Batch
+from .batch import read_batch as read_batch
+from .results import check_output as check_output
+from .results import render_results as render_results
+from .results import write_results as write_results
