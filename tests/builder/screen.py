@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from block_runtime.graph.files import Source
+from block_runtime.graph.files import GraphFile
 from tests.server.serving import PIPELINE
 
 
@@ -65,7 +65,7 @@ class Screen:
         with self.page.expect_response(lambda reply: reply.request.method == "PUT"):
             self.page.keyboard.press("ControlOrMeta+s")
         expect(self.page.locator(".save-state")).to_have_text("Saved")
-        return Source.read(self.served.folder / path).data()
+        return GraphFile.read(self.served.folder / path).data()
 
 
 def middle(element):

@@ -5,7 +5,7 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from block_runtime import Graph
-from block_runtime.graph.files import Source
+from block_runtime.graph.files import GraphFile
 from block_runtime.server.folder import Folder, revision
 from block_runtime.server.rewrite import rewritten
 from exa_blocks.templates import templates
@@ -39,7 +39,7 @@ outputs:
 
 
 def read(text):
-    return Source(text.encode()).data()
+    return GraphFile(text.encode()).data()
 
 
 def saved_after(served, change, text=COMMENTED):
@@ -193,9 +193,9 @@ def test_only_blocks_that_fit_a_loose_wire_are_offered(served):
 )
 def test_comments_stay_however_the_file_was_saved(tmp_path, content):
     (tmp_path / "a.yaml").write_bytes(content)
-    old = Source(content).data()
+    old = GraphFile(content).data()
     new = old | {"nodes": {**(old["nodes"] or {}), "new": {"block": "flow.value"}}, "name": "New"}
     Folder(tmp_path).save("a.yaml", new, revision(content))
     saved = (tmp_path / "a.yaml").read_bytes()
-    assert Source(saved).data() == new
+    assert GraphFile(saved).data() == new
     assert (saved[:3], saved.count(b"#")) == (content[:3], content.count(b"#"))

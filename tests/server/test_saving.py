@@ -7,7 +7,7 @@ from itertools import count
 
 import pytest
 
-from block_runtime.graph.files import Source
+from block_runtime.graph.files import GraphFile
 from block_runtime.server.rewrite import LEFT_OVER, rewritten
 from exa_blocks.templates import templates
 
@@ -104,7 +104,7 @@ VALUES += ["one\n# two\n", "one\ntwo", " x\n\n", [], {}, ["a", "b"], {"a": {"b":
 
 
 def read(text):
-    return Source(text.encode()).data()
+    return GraphFile(text.encode()).data()
 
 
 def sent(value):

@@ -20,7 +20,7 @@ MAX_EXPANDED = 32 << 20
 """The characters of a YAML file once its aliases are written out, with 16 for each value."""
 
 
-class Source:
+class GraphFile:
     """The bytes of a graph file, which give its data and the line of any place in it."""
 
     def __init__(self, content: bytes, name: str | None = None) -> None:
@@ -29,7 +29,7 @@ class Source:
         self._is_json = (name or "").lower().endswith(".json")
 
     @classmethod
-    def read(cls, path: Path) -> Source:
+    def read(cls, path: Path) -> GraphFile:
         try:
             with path.open("rb") as file:
                 return cls(file.read(MAX_JSON_BYTES + 1), str(path))

@@ -11,7 +11,7 @@ from pydantic_core import to_jsonable_python
 
 from block_runtime.block import Block, JsonSchema
 from block_runtime.errors import BlockError, GraphError, Problem, UsageError, suggest
-from block_runtime.graph.files import MAX_JSON_BYTES, Source, to_yaml
+from block_runtime.graph.files import MAX_JSON_BYTES, GraphFile, to_yaml
 from block_runtime.graph.shape import MAX_NODES, Node, read_shape
 from block_runtime.money import dollars
 from block_runtime.schemas import mismatch
@@ -40,7 +40,7 @@ class Graph:
         self.nodes: dict[str, Node] = shape.nodes
         self.outputs: dict[str, str] = shape.outputs
         self.data = dict(data)
-        self.source: Source | None = None
+        self.source: GraphFile | None = None
         self.blocks: dict[str, type[Block]] = {}
         """Blocks that need not be installed, by name."""
         self._plan: Plan | None = None
@@ -131,7 +131,7 @@ def _bound(graph: Graph, name: str, inputs: Mapping[str, Any], schema: JsonSchem
     return value
 
 
-def _located(problems: Iterable[Problem], source: Source | None) -> list[Problem]:
+def _located(problems: Iterable[Problem], source: GraphFile | None) -> list[Problem]:
     if not source:
         return list(problems)
     placed = [
@@ -158,7 +158,7 @@ class _Reader:
             raise _refusal("outside_folder", message)
         if real in outer:
             raise _refusal("cycle", f"'{path.name}' holds itself. Remove that node.")
-        source = Source.read(path)
+        source = GraphFile.read(path)
         try:
             data = source.data()
             self.size += len(source.content)

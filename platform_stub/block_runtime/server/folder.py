@@ -16,7 +16,7 @@ from typing import Any
 
 from block_runtime.errors import GraphError, UsageError
 from block_runtime.files import check_writable, replacing
-from block_runtime.graph.files import Source
+from block_runtime.graph.files import GraphFile
 from block_runtime.graph.model import Graph, is_visible
 from block_runtime.graph.shape import read_shape
 from block_runtime.server.rewrite import rewritten, same
@@ -60,10 +60,10 @@ class Folder:
                 continue
         return sorted(found, key=lambda entry: -entry[1])
 
-    def source(self, name: str) -> Source:
+    def source(self, name: str) -> GraphFile:
         if not (path := self.path(name)).is_file():
             raise UsageError(f"There is no file '{name}' in the builder's folder.", "not_found")
-        return Source(Source.read(path).content, name)
+        return GraphFile(GraphFile.read(path).content, name)
 
     def graph(self, name: str | None, data: dict[str, Any] | None) -> Graph:
         """The graph in `data`, as if it were saved under `name`. Without data, that in the file."""
@@ -89,7 +89,7 @@ class Folder:
                 content = _content(name, old, data)
             except RecursionError:
                 raise UsageError("The graph is nested too deeply.", "graph_too_large") from None
-            read_json(Source(content, name))
+            read_json(GraphFile(content, name))
             with _writing(f"'{name}'"):
                 path.parent.mkdir(parents=True, exist_ok=True)
             check_writable(path)
@@ -129,7 +129,7 @@ def revision(content: bytes) -> str:
     return sha256(content).hexdigest()[:16]
 
 
-def read_json(source: Source) -> Any:
+def read_json(source: GraphFile) -> Any:
     """The file's data, if JSON can carry it: else a save would write something else back."""
     data = source.data()
     try:
@@ -149,7 +149,7 @@ def _writing(what: str) -> Iterator[None]:
         raise UsageError(message, "unwritable") from None
 
 
-def _content(name: str, old: Source | None, data: dict[str, Any]) -> bytes:
+def _content(name: str, old: GraphFile | None, data: dict[str, Any]) -> bytes:
     """The file keeps its encoding and its line ends."""
     with suppress(GraphError):  # the caller has chosen to replace what cannot be read
         if old and same(old.data(), data):

@@ -16,7 +16,7 @@ from textwrap import indent
 from typing import Any
 
 from block_runtime.errors import GraphError, UsageError
-from block_runtime.graph.files import Source
+from block_runtime.graph.files import GraphFile
 from block_runtime.server.yaml_text import Part, block, comments, inline, parse
 
 LEFT_OVER = "# Comments on parts that were removed or rewritten:"
@@ -306,4 +306,4 @@ def _keyed(data: dict[Any, Any]) -> dict[str, Any]:
 
 
 def _read(text: str) -> Any:
-    return Source(text.encode()).data()
+    return GraphFile(text.encode()).data()

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field, SecretStr
 
 from block_runtime.calls.credentials import Credentials, key_label, store_key, stored_keys
 from block_runtime.errors import UsageError, suggest
-from block_runtime.graph.files import Source
+from block_runtime.graph.files import GraphFile
 from block_runtime.money import DEFAULT_CAP
 from block_runtime.registry import all_blocks, all_providers, broken
 from block_runtime.server.host import Hosted
@@ -82,7 +82,8 @@ def list_blocks() -> list[dict[str, Any]]:
 def list_templates(host: Hosted) -> list[Template]:
     """The ready graphs that come with the program."""
     return [
-        Template(name=name, graph=Source.read(path).data()) for name, path in host.templates.items()
+        Template(name=name, graph=GraphFile.read(path).data())
+        for name, path in host.templates.items()
     ]
 
 
