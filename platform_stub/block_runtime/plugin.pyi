@@ -91,6 +91,8 @@ from .graph.shape import GRAPH_VERSION as GRAPH_VERSION, MAX_NODES as MAX_NODES,
 from .graph.step import Step as Step, output_pins as output_pins
 from .graph.wiring import Gather as Gather, Level as Level, Link as Link, RowStep as RowStep
 from .engine.matcher import Matcher as Matcher
+from .engine.scheduler import MAX_ROWS as MAX_ROWS
+from .results import Failure as Failure, Gap as Gap
 
 # Commands that start and follow runs
 from .engine.api import (

@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 
 from block_runtime import Block, Graph, SchemaField, estimate, run
 from block_runtime.block import Schema
-from block_runtime.engine import queues
 from block_runtime.journal import Journal
 from block_runtime.testing import fails, returns
 from block_runtime.testing import run_graph as run_alone
+from exa_blocks.autogpt import queues
 from exa_blocks.sandbox import Fault
 from tests.autogpt.agents import agent, calling, each, out, template
 

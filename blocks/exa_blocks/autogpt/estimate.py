@@ -8,7 +8,6 @@ from decimal import Decimal
 from typing import Any, cast
 
 from block_runtime import Estimate, UsageError
-from block_runtime.engine.queues import Queued
 from block_runtime.plugin import (
     ZERO,
     BatchInputs,
@@ -19,6 +18,7 @@ from block_runtime.plugin import (
 )
 from exa_blocks.autogpt import pins
 from exa_blocks.autogpt.plan import AgentPlan, AgentStep
+from exa_blocks.autogpt.queues import Queued
 
 
 def estimate_agent(

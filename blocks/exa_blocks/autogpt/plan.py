@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, Any, cast
 from pydantic import BaseModel, ValidationError
 
 from block_runtime import Block, BlockError, UsageError
-from block_runtime.engine.queues import UNUSABLE, Queued, Queues, Values, Wire
 from block_runtime.plugin import (
     BatchInputs,
     JsonSchema,
@@ -31,6 +30,7 @@ from exa_blocks.autogpt.blocks import LACKING
 from exa_blocks.autogpt.blocks.ends import INPUT_TYPES, SubGraph, note, output
 from exa_blocks.autogpt.blocks.utility import Utility
 from exa_blocks.autogpt.coercion import Warn, coercer
+from exa_blocks.autogpt.queues import UNUSABLE, Queued, Queues, Values, Wire
 from exa_blocks.autogpt.stock import from_stock
 
 if TYPE_CHECKING:

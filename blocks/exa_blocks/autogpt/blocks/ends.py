@@ -7,10 +7,10 @@ from typing import Any
 from pydantic import ConfigDict
 
 from block_runtime import BlockError, BlockOutput, Context, Schema
-from block_runtime.engine.queues import nested_outputs
 from block_runtime.plugin import JsonSchema
 from exa_blocks.autogpt.blocks.text import filled
 from exa_blocks.autogpt.blocks.utility import UTILITIES, Pins, Utility, utility
+from exa_blocks.autogpt.queues import nested_outputs
 
 INPUT_TYPES: dict[str, JsonSchema] = {}
 """By block id, what a run may give for an input."""

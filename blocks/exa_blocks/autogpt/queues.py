@@ -9,20 +9,12 @@ import asyncio
 from collections import defaultdict, deque
 from collections.abc import AsyncIterator, Callable, Iterable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 from pydantic_core import to_json
 
-from block_runtime.engine.context import Context
-from block_runtime.engine.matcher import Matcher
-from block_runtime.engine.scheduler import MAX_ROWS
-from block_runtime.errors import OverBudget
-from block_runtime.events import RowPath
-from block_runtime.graph.step import Step
-from block_runtime.results import Failure, Gap
-
-if TYPE_CHECKING:
-    from block_runtime.engine.run import Run
+from block_runtime import Context, Run
+from block_runtime.plugin import MAX_ROWS, Failure, Gap, Matcher, OverBudget, RowPath, Step
 
 MAX_TURNS = 12_000
 """The firings, in one pass, of a node in or behind a cycle. Any other may have `MAX_ROWS`."""
