@@ -30,14 +30,17 @@ _STATUSES = {
 }
 
 
-class Refusal(BaseModel):
+class ApiRefusal(BaseModel):
+    """Why a request was refused. A wrong graph adds `problems`, and a conflict `revision`."""
+
     code: str
     message: str
     problems: list[Problem] | None = None
     revision: str | None = None
 
 
-def create_app(host: Host, token: str) -> FastAPI:
+def create_api() -> FastAPI:
+    """The routes alone. That is enough for the OpenAPI document, and not to serve them."""
     app = FastAPI(
         title="exa-blocks",
         summary="Check, save and run graphs. Amounts are US dollars, as text.",
@@ -48,16 +51,21 @@ def create_app(host: Host, token: str) -> FastAPI:
         docs_url=None,  # these two pages would load scripts from another host
         redoc_url=None,
         dependencies=[Depends(HTTPBearer(auto_error=False))],  # for OpenAPI; `Guards` enforces it
-        responses={"4XX": {"model": Refusal}},
+        responses={"4XX": {"model": ApiRefusal}},
         exception_handlers={
             BlockError: _refused,
             RequestValidationError: _malformed,
             HTTPException: _unserved,
         },
     )
-    app.state.host = host
     for module in (session, graphs, runs, results):
         app.include_router(module.router, prefix="/api")
+    return app
+
+
+def create_app(host: Host, token: str) -> FastAPI:
+    app = create_api()
+    app.state.host = host
     # Windows takes types from its registry, which may call scripts plain text.
     mimetypes.add_type("text/javascript", ".js")
     app.mount("/", StaticFiles(directory=BUNDLE, html=True))

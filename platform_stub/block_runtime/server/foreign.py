@@ -2,38 +2,41 @@
 
 from __future__ import annotations
 
-from typing import Any
-
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from block_runtime.graph.model import Graph
+from block_runtime.server.api_types import (
+    ApiReply,
+    BlockJson,
+    GraphJson,
+)
 
 
-class Wire(BaseModel):
+class DrawnWire(ApiReply):
     source: str
     source_pin: str
     sink: str
     sink_pin: str
 
 
-class Drawing(BaseModel):
+class ForeignDrawing(ApiReply):
     format: str
-    graph: dict[str, Any] = Field(description="Its inputs and nodes, as a native graph has them.")
-    wires: list[Wire]
-    blocks: list[dict[str, Any]] = Field(description="Its blocks that `/api/blocks` may not list.")
+    graph: GraphJson = Field(description="Its inputs and nodes, as a native graph has them.")
+    wires: list[DrawnWire]
+    blocks: list[BlockJson] = Field(description="Its blocks that `/api/blocks` may not list.")
 
 
-def drawing(graph: Graph) -> Drawing:
-    """The graph has `format`, and `links` with the fields of a `Wire`."""
+def drawing(graph: Graph) -> ForeignDrawing:
+    """The graph has `format`, and `links` with the fields of a `DrawnWire`."""
     nodes = {
         name: {"block": n.block, "set": n.set, "description": n.description}
         for name, n in graph.nodes.items()
     }
     about = {"name": graph.name, "description": graph.description, "inputs": graph.inputs}
     links = getattr(graph, "links", ())
-    return Drawing(
+    return ForeignDrawing(
         format=getattr(graph, "format", ""),
         graph={"version": 1, **about, "nodes": nodes},
-        wires=[Wire.model_validate(link, from_attributes=True) for link in links],
+        wires=[DrawnWire.model_validate(link, from_attributes=True) for link in links],
         blocks=[block.describe() for block in graph.blocks.values()],
     )

@@ -6,57 +6,61 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
-from pydantic import Base64Bytes, BaseModel, ConfigDict, Field, StrictFloat
+from pydantic import Base64Bytes, Field, StrictFloat
 
 from block_runtime.engine.run import Options, Run
 from block_runtime.errors import GraphError, Problem, UsageError, suggest
 from block_runtime.graph.model import Graph
 from block_runtime.journal.codec import dump
 from block_runtime.money import DEFAULT_CAP, as_text, dollars
+from block_runtime.server.api_types import (
+    ApiReply,
+    ApiRequest,
+    EstimateJson,
+    GraphJson,
+)
 from block_runtime.server.host import Host
 from block_runtime.server.trials import pinned, up_to
 from block_runtime.tables import Batch
 
 
-class Body(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-
-class Subject(Body):
+class GraphRequest(ApiRequest):
     path: str | None = Field(None, description="A file of the folder. It need not exist yet.")
-    graph: dict[str, Any] | None = Field(None, description="The graph, if not that in the file.")
+    graph: GraphJson | None = Field(None, description="The graph, if not that in the file.")
 
 
-class Sheet(Body):
+class UploadedSheet(ApiRequest):
     name: str = Field(description="The file's name, whose ending tells its format.")
     content: Base64Bytes
     sheet: str | None = Field(None, description="Which sheet of a workbook.")
 
 
-class Pins(Body):
+class PinnedOutputs(ApiRequest):
     run_id: str
     nodes: list[str] = Field(description="They and those before them give that run's outputs.")
 
 
-class Launch(Subject):
+class LaunchRequest(GraphRequest):
     inputs: dict[str, Any] = {}
-    sheet: Sheet | None = Field(None, description="The graph runs once for each of its rows.")
+    sheet: UploadedSheet | None = Field(
+        None, description="The graph runs once for each of its rows."
+    )
     sandbox: bool = False
     budget: str | StrictFloat | None = None
     cache: bool = True
     until: str | None = Field(None, description="Run only this node and those that it needs.")
-    pins: Pins | None = None
+    pins: PinnedOutputs | None = None
 
 
-class Resume(Body):
+class ResumeRequest(ApiRequest):
     budget: str | StrictFloat | None = Field(
         default=None, description="A new cap, for the whole run."
     )
     secrets: dict[str, Any] = {}
 
 
-class Quote(BaseModel):
-    estimate: dict[str, Any] = Field(description="As `exa-blocks estimate --json` prints it.")
+class EstimateReply(ApiReply):
+    estimate: EstimateJson = Field(description="As `exa-blocks estimate --json` prints it.")
     cap: str
     rows: int | None = Field(description="Those of the sheet.")
     notices: list[str]
@@ -70,14 +74,14 @@ class _Job:
     options: Options
 
 
-def quote(launch: Launch, host: Host) -> Quote:
+def quote(launch: LaunchRequest, host: Host) -> EstimateReply:
     job = _job(launch, host)
     plan = job.graph.plan(job.options.get("replace"))
     if plan.problems:
         raise GraphError(plan.problems)
     caps = [dollars(job.options["budget"]), job.graph.budget]
     credentials = None if host.runs.journal.remote else job.options.get("credentials")
-    return Quote(
+    return EstimateReply(
         estimate=plan.estimate(launch.inputs, job.batch.inputs if job.batch else None).to_dict(),
         cap=as_text(min(cap for cap in caps if cap is not None)),
         rows=len(job.batch.rows) if job.batch else None,
@@ -86,7 +90,7 @@ def quote(launch: Launch, host: Host) -> Quote:
     )
 
 
-def prepare(launch: Launch, host: Host) -> Run:
+def prepare(launch: LaunchRequest, host: Host) -> Run:
     job = _job(launch, host)
     details = launch.model_dump(include={"path", "until", "pins"}, exclude_none=True)
     details["no_cache"] = job.options.get("cache") is None
@@ -98,7 +102,7 @@ def prepare(launch: Launch, host: Host) -> Run:
     )
 
 
-def reopen(run_id: str, resume: Resume, host: Host) -> Run:
+def reopen(run_id: str, resume: ResumeRequest, host: Host) -> Run:
     sandbox = bool(host.runs.journal.find(run_id).sandbox)
     if host.sandbox_only and not sandbox:
         raise UsageError("This is a real run. Start the builder without --sandbox to resume it.")
@@ -114,7 +118,7 @@ def reopen(run_id: str, resume: Resume, host: Host) -> Run:
     return host.runs.journal.resume(tally.run_id, secrets=resume.secrets, **options)
 
 
-def _job(launch: Launch, host: Host) -> _Job:
+def _job(launch: LaunchRequest, host: Host) -> _Job:
     sandbox = launch.sandbox or host.sandbox_only
     graph, batch = host.folder.graph(launch.path, launch.graph), None
     named = graph.nodes.keys()

@@ -7,12 +7,15 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from block_runtime.errors import UsageError, suggest
 from block_runtime.events import RowPath
 from block_runtime.graph.wiring import RowStep
 from block_runtime.results import Failure
+from block_runtime.server.api_types import (
+    ApiReply,
+)
 from block_runtime.server.outline import levels
 from block_runtime.server.tally import Mark, NodeTally, Tally
 
@@ -20,17 +23,17 @@ BATCH = "batch"
 """The name of the outermost level in a run over a sheet."""
 
 
-class Line(BaseModel):
+class ValueLine(ApiReply):
     row: list[int]
     value: Any = None
     error: str | None = None
     status: str | None = Field(default=None, description="For a row of a batch, how it ended.")
 
 
-class Lines(BaseModel):
+class ValuePage(ApiReply):
     total: int
     levels: list[str] = Field(description="What each number of a line's `row` counts.")
-    lines: list[Line]
+    lines: list[ValueLine]
 
 
 @dataclass(frozen=True)
@@ -72,7 +75,7 @@ class Table:
         places = (place for row, mark in marks for place in self._places(row, mark))
         self.places = [p for p in places if not followed.row or followed.meets(self.levels, p.row)]
 
-    def lines(self, start: int = 0, end: int | None = None) -> Iterator[Line]:
+    def lines(self, start: int = 0, end: int | None = None) -> Iterator[ValueLine]:
         @lru_cache(1)
         def values(index: int) -> list[Any]:
             firing = self.tally.load(marks[index])
@@ -81,12 +84,12 @@ class Table:
         marks = {place.mark.id: place.mark for place in self.places[start:end]}
         for row, mark, nth, failure in self.places[start:end]:
             if failure:
-                yield Line(row=list(row), error=failure.message)
+                yield ValueLine(row=list(row), error=failure.message)
             elif nth is None:
-                yield Line(row=list(row), value=values(mark.id)[0])
+                yield ValueLine(row=list(row), value=values(mark.id)[0])
             else:
                 given = values(mark.id) if self.is_stream else values(mark.id)[0]
-                yield Line(row=list(row), value=given[nth])
+                yield ValueLine(row=list(row), value=given[nth])
 
     def _places(self, row: RowPath, mark: Mark) -> Iterator[_Place]:
         if not (pin := self.pin):

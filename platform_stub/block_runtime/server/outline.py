@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from hashlib import sha256
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from block_runtime import link_types
 from block_runtime.block import JsonSchema, json_schema, output_schema
@@ -15,34 +15,40 @@ from block_runtime.graph.pins import find_pin
 from block_runtime.graph.wiring import Gather, RowStep
 from block_runtime.journal.codec import dump
 from block_runtime.registry import all_blocks
+from block_runtime.server.api_types import (
+    ApiReply,
+    SchemaJson,
+)
 
 PROBE = " probe"
 
 
-class NodeOutline(BaseModel):
+class NodeOutline(ApiReply):
     levels: list[str] = Field(
         default=[], description="The streams for whose rows it fires, outer first."
     )
     signature: str = Field(
         default="", description="It changes with any edit that can change the outputs."
     )
-    input_schema: JsonSchema | None = Field(
+    input_schema: SchemaJson | None = Field(
         default=None, description="Null if it is the block's own."
     )
-    output_schema: JsonSchema | None = Field(
+    output_schema: SchemaJson | None = Field(
         default=None, description="Null if it is the block's own."
     )
 
 
-class Outline(BaseModel):
+class GraphOutline(ApiReply):
     problems: list[Problem]
     nodes: dict[str, NodeOutline] = {}
 
 
-def outline(graph: Graph) -> Outline:
+def outline(graph: Graph) -> GraphOutline:
     plan = graph.plan()
     if not isinstance(plan, RowPlan):
-        return Outline(problems=graph.check(), nodes={name: NodeOutline() for name in plan.steps})
+        return GraphOutline(
+            problems=graph.check(), nodes={name: NodeOutline() for name in plan.steps}
+        )
     nodes: dict[str, NodeOutline] = {}
     for name, step in plan.wiring.steps.items():
         node, block = graph.nodes[name], step.block
@@ -61,7 +67,7 @@ def outline(graph: Graph) -> Outline:
             input_schema=None if own_inputs else step.input_schema,
             output_schema=None if own_outputs else step.output_schema,
         )
-    return Outline(problems=graph.check(), nodes=nodes)
+    return GraphOutline(problems=graph.check(), nodes=nodes)
 
 
 def levels(step: RowStep) -> list[str]:

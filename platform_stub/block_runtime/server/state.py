@@ -5,11 +5,14 @@ from __future__ import annotations
 from collections import Counter
 from itertools import islice
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from block_runtime.events import Event, Fired, Progress, Started
 from block_runtime.money import ZERO, as_text, credits
 from block_runtime.results import Failure, Notice, RunResult
+from block_runtime.server.api_types import (
+    ApiReply,
+)
 from block_runtime.server.tally import NodeTally, Tally
 
 MAX_LISTED = 20
@@ -18,7 +21,7 @@ _BARS = 400
 _PAUSE = 1.0
 
 
-class NodeState(BaseModel):
+class NodeState(ApiReply):
     running: int = 0
     statuses: dict[str, int] = Field({}, description="Its firings: ok, partial, failed or cut.")
     counts: dict[str, int] = Field({}, description="How many values each output gave.")
@@ -30,7 +33,7 @@ class NodeState(BaseModel):
     notices: list[Notice] = []
 
 
-class RunState(BaseModel):
+class RunState(ApiReply):
     run_id: str
     status: str = Field(description="That of a result, or `running`, or `interrupted`.")
     usd: str
@@ -42,7 +45,7 @@ class RunState(BaseModel):
     notices: list[Notice] = Field(description="Those of no node.")
 
 
-class Timeline(BaseModel):
+class RunTimeline(ApiReply):
     seconds: float
     nodes: dict[str, list[tuple[float, float]]] = Field(description="When each was at work.")
 
@@ -108,7 +111,7 @@ def run_state(tally: Tally, status: str, result: RunResult | None, activity: Act
     )
 
 
-def timeline(tally: Tally) -> Timeline:
+def timeline(tally: Tally) -> RunTimeline:
     """A pause, as before a resume, is cut to a second. Firings too close to tell apart are one."""
     firings = sorted(
         (mark.started, mark.seconds, name)
@@ -128,7 +131,7 @@ def timeline(tally: Tally) -> Timeline:
             bars[-1] = bars[-1][0], max(bars[-1][1], stop)
         else:
             bars.append((start, stop))
-    return Timeline(seconds=end, nodes=nodes)
+    return RunTimeline(seconds=end, nodes=nodes)
 
 
 def _outer(node: str | None) -> str:

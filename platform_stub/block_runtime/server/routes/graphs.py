@@ -3,95 +3,101 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
 
 from fastapi import APIRouter
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from block_runtime.errors import GraphError, UsageError
 from block_runtime.graph.shape import read_shape
+from block_runtime.server.api_types import (
+    ApiReply,
+    ApiRequest,
+    GraphJson,
+)
 from block_runtime.server.folder import read_json, revision
-from block_runtime.server.foreign import Drawing, drawing
+from block_runtime.server.foreign import ForeignDrawing, drawing
 from block_runtime.server.host import Hosted
-from block_runtime.server.launch import Body, Subject
-from block_runtime.server.outline import Outline, givers, outline, takers
+from block_runtime.server.launch import GraphRequest
+from block_runtime.server.outline import GraphOutline, givers, outline, takers
 
 router = APIRouter(tags=["graphs"])
 
 
-class Loose(Subject):
+class LooseWireRequest(GraphRequest):
     """A wire with one loose end."""
 
     source: str | None = Field(default=None, examples=["find.result.url"])
     sink: tuple[str, str] | None = Field(default=None, examples=[["read", "urls"]])
 
 
-class Listed(BaseModel):
+class ListedGraph(ApiReply):
     path: str
     modified: float
 
 
-class Opened(BaseModel):
+class OpenedGraph(ApiReply):
     revision: str
-    graph: dict[str, Any]
-    drawing: Drawing | None = Field(
+    graph: GraphJson
+    drawing: ForeignDrawing | None = Field(
         default=None, description="For another format, which is read-only."
     )
 
 
-class Save(Body):
-    graph: dict[str, Any]
+class SaveRequest(ApiRequest):
+    graph: GraphJson
     revision: str | None = Field(
         default=None, description="That of the file as read. Null for a new file."
     )
 
 
-class Saved(BaseModel):
+class SaveReply(ApiReply):
     revision: str
 
 
 @router.get("/graphs")
-def list_graphs(host: Hosted) -> list[Listed]:
+def list_graphs(host: Hosted) -> list[ListedGraph]:
     """The folder's graphs, the latest changed first."""
-    return [Listed(path=path, modified=modified) for path, modified in host.folder.listing()]
+    return [ListedGraph(path=path, modified=modified) for path, modified in host.folder.listing()]
 
 
 @router.get("/graphs/{path:path}")
-def read_graph(path: str, host: Hosted) -> Opened:
+def read_graph(path: str, host: Hosted) -> OpenedGraph:
     """A graph as its file has it, with the `revision` that a save must name."""
     source = host.folder.source(path)
     data = read_json(source)
     opened = revision(source.content)
     if isinstance(data, dict) and isinstance(data.get("nodes"), list):
-        return Opened(revision=opened, graph=data, drawing=drawing(host.folder.graph(path, data)))
+        return OpenedGraph(
+            revision=opened, graph=data, drawing=drawing(host.folder.graph(path, data))
+        )
     try:
         read_shape(data)
     except GraphError as error:
         placed = [replace(p, file=path, line=source.line(p.path)) for p in error.problems]
         raise GraphError(placed) from None
-    return Opened(revision=opened, graph=data)
+    return OpenedGraph(revision=opened, graph=data)
 
 
 @router.put("/graphs/{path:path}")
-def save_graph(path: str, body: Save, host: Hosted) -> Saved:
+def save_graph(path: str, body: SaveRequest, host: Hosted) -> SaveReply:
     """Save a graph, even an unfinished one. The file keeps its order and every comment.
 
     If the file's revision is not the one given, the reply is 409 with its present `revision`.
     """
-    return Saved(revision=host.folder.save(path, body.graph, body.revision))
+    return SaveReply(revision=host.folder.save(path, body.graph, body.revision))
 
 
 @router.post("/check")
-def check_graph(body: Subject, host: Hosted) -> Outline:
+def check_graph(body: GraphRequest, host: Hosted) -> GraphOutline:
     """Every problem that `exa-blocks check` finds, keys aside, and each node's types and rows."""
     try:
         return outline(host.folder.graph(body.path, body.graph))
     except GraphError as error:
-        return Outline(problems=error.problems)
+        return GraphOutline(problems=error.problems)
 
 
 @router.post("/fits")
-def fitting_blocks(body: Loose, host: Hosted) -> dict[str, str]:
+def fitting_blocks(body: LooseWireRequest, host: Hosted) -> dict[str, str]:
     """The blocks that fit the loose end of a wire, each with the pin to use."""
     graph = host.folder.graph(body.path, body.graph)
     if body.source:

@@ -9,8 +9,8 @@ from fastapi import APIRouter, Depends, Query, Response
 from block_runtime.errors import UsageError
 from block_runtime.results import RunResult
 from block_runtime.server.host import Hosted
-from block_runtime.server.lines import BATCH, Followed, Line, Lines, Table, trace
-from block_runtime.server.state import Timeline, timeline
+from block_runtime.server.lines import BATCH, Followed, Table, ValueLine, ValuePage, trace
+from block_runtime.server.state import RunTimeline, timeline
 from block_runtime.tables import Batch, render_results
 from block_runtime.tables.layout import batch_records
 
@@ -44,7 +44,7 @@ def read_lines(
     pin: Pin = None,
     skip: Annotated[int, Query(ge=0)] = 0,
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
-) -> Lines:
+) -> ValuePage:
     """A page of a node's inputs or outputs. With `level` and `row`, only those of that row.
 
     With neither `node` nor `pin`, a batch's rows beside their outputs.
@@ -53,16 +53,18 @@ def read_lines(
         with host.runs.tally(run_id).current() as tally:
             table = Table(tally, node, pin, followed)
         lines = list(table.lines(skip, skip + limit))
-        return Lines(total=len(table.places), levels=table.levels, lines=lines)
+        return ValuePage(total=len(table.places), levels=table.levels, lines=lines)
     result, batch = host.runs.result(run_id), _batch(run_id, host)
     if batch and result.rows and not pin:
         page = Batch(batch.columns, batch.rows[skip : skip + limit])
         records = enumerate(batch_records(page, result.rows[skip : skip + limit]), skip)
-        lines = [Line(row=[n], value=record, status=result.rows[n].status) for n, record in records]
-        return Lines(total=len(batch.rows), levels=[BATCH], lines=lines)
+        lines = [
+            ValueLine(row=[n], value=record, status=result.rows[n].status) for n, record in records
+        ]
+        return ValuePage(total=len(batch.rows), levels=[BATCH], lines=lines)
     values = given if isinstance(given := _output(result, pin), list) else [given]
-    lines = [Line(row=[], value=value) for value in values[skip : skip + limit]]
-    return Lines(total=len(values), levels=[], lines=lines)
+    lines = [ValueLine(row=[], value=value) for value in values[skip : skip + limit]]
+    return ValuePage(total=len(values), levels=[], lines=lines)
 
 
 @router.get("/download", response_class=Response)
@@ -96,7 +98,7 @@ def trace_row(run_id: str, host: Hosted, followed: Following) -> dict[str, str]:
 
 
 @router.get("/timeline")
-def read_timeline(run_id: str, host: Hosted) -> Timeline:
+def read_timeline(run_id: str, host: Hosted) -> RunTimeline:
     """When each node was at work, in seconds from the start."""
     with host.runs.tally(run_id).current() as tally:
         return timeline(tally)
@@ -115,7 +117,7 @@ def _batch(run_id: str, host: Hosted) -> Batch | None:
     return host.runs.tally(run_id).request.batch
 
 
-def _record(line: Line, name: str) -> Any:
+def _record(line: ValueLine, name: str) -> Any:
     if line.error:
         return {"error": line.error}
     return line.value if isinstance(line.value, dict) else {name: line.value}

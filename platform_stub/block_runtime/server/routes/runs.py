@@ -9,23 +9,34 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from block_runtime.journal.codec import dump
+from block_runtime.server.api_types import (
+    ApiReply,
+)
 from block_runtime.server.host import Hosted
-from block_runtime.server.launch import Launch, Quote, Resume, prepare, quote, reopen
+from block_runtime.server.launch import (
+    EstimateReply,
+    LaunchRequest,
+    ResumeRequest,
+    prepare,
+    quote,
+    reopen,
+)
 from block_runtime.server.outline import NodeOutline, outline
 from block_runtime.server.state import RunState
 
 router = APIRouter(tags=["runs"])
 _TICK = 0.1
+_EVENT_DATA = {"$ref": f"#/components/schemas/{RunState.__name__}"}
 
 
-class Begun(BaseModel):
+class RunReference(ApiReply):
     run_id: str
 
 
-class Listed(BaseModel):
+class ListedRun(ApiReply):
     run_id: str
     name: str
     status: str
@@ -40,7 +51,7 @@ class Listed(BaseModel):
     estimated: bool
 
 
-class RunDetail(Listed):
+class RunDetail(ListedRun):
     path: str | None = Field(description="The graph's file, if this API started the run.")
     until: str | None
     pinned: list[str]
@@ -53,15 +64,15 @@ class RunDetail(Listed):
 
 
 @router.post("/estimate")
-def estimate_run(body: Launch, host: Hosted) -> Quote:
+def estimate_run(body: LaunchRequest, host: Hosted) -> EstimateReply:
     """The most that a run would cost, and its cap. This spends nothing."""
     return quote(body, host)
 
 
 @router.post("/runs", status_code=201)
-async def start_run(body: Launch, host: Hosted) -> Begun:
+async def start_run(body: LaunchRequest, host: Hosted) -> RunReference:
     """Start a run. A wrong graph or input, or a missing key, is refused before any call."""
-    return Begun(run_id=await host.runs.start(await asyncio.to_thread(prepare, body, host)))
+    return RunReference(run_id=await host.runs.start(await asyncio.to_thread(prepare, body, host)))
 
 
 @router.get("/runs")
@@ -70,9 +81,9 @@ def list_runs(
     limit: Annotated[int, Query(ge=1, le=1000)] = 50,
     skip: Annotated[int, Query(ge=0, le=1 << 31)] = 0,
     name: str | None = None,
-) -> list[Listed]:
+) -> list[ListedRun]:
     """The journal's runs, the newest first. Those of the command line are among them."""
-    return [Listed(**run.to_dict()) for run in host.runs.journal.runs(limit, skip, name=name)]
+    return [ListedRun(**run.to_dict()) for run in host.runs.journal.runs(limit, skip, name=name)]
 
 
 @router.get("/runs/{run_id}")
@@ -97,7 +108,7 @@ def read_run(run_id: str, host: Hosted) -> RunDetail:
 @router.get(
     "/runs/{run_id}/events",
     response_class=StreamingResponse,
-    responses={200: {"content": {"text/event-stream": {}}}},
+    responses={200: {"content": {"text/event-stream": {"schema": _EVENT_DATA}}}},
 )
 async def stream_events(run_id: str, host: Hosted) -> StreamingResponse:
     """Server-sent events: `progress` up to ten times a second, and `finished` last.
@@ -121,17 +132,17 @@ async def stream_events(run_id: str, host: Hosted) -> StreamingResponse:
 
 
 @router.post("/runs/{run_id}/cancel", status_code=202)
-async def cancel_run(run_id: str, host: Hosted) -> Begun:
+async def cancel_run(run_id: str, host: Hosted) -> RunReference:
     """Stop a run. It keeps what it has finished."""
     await host.runs.cancel(run_id)
-    return Begun(run_id=run_id)
+    return RunReference(run_id=run_id)
 
 
 @router.post("/runs/{run_id}/resume", status_code=202)
-async def resume_run(run_id: str, host: Hosted, body: Resume | None = None) -> Begun:
+async def resume_run(run_id: str, host: Hosted, body: ResumeRequest | None = None) -> RunReference:
     """Retry what failed or never finished. Nothing that succeeded is paid for again."""
-    run = await asyncio.to_thread(reopen, run_id, body or Resume(), host)
-    return Begun(run_id=await host.runs.start(run))
+    run = await asyncio.to_thread(reopen, run_id, body or ResumeRequest(), host)
+    return RunReference(run_id=await host.runs.start(run))
 
 
 def _event(name: bytes, state: RunState) -> bytes:

@@ -2,23 +2,26 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from fastapi import APIRouter
-from pydantic import BaseModel, Field, SecretStr
+from pydantic import Field, SecretStr
 
 from block_runtime.calls.credentials import Credentials, key_label, store_key, stored_keys
 from block_runtime.errors import UsageError, suggest
 from block_runtime.graph.files import GraphFile
 from block_runtime.money import DEFAULT_CAP
 from block_runtime.registry import all_blocks, all_providers, broken
+from block_runtime.server.api_types import (
+    ApiReply,
+    ApiRequest,
+    BlockJson,
+    GraphJson,
+)
 from block_runtime.server.host import Hosted
-from block_runtime.server.launch import Body
 
 router = APIRouter(tags=["session"])
 
 
-class ProviderState(BaseModel):
+class ProviderState(ApiReply):
     name: str
     title: str
     has_key: bool
@@ -26,7 +29,7 @@ class ProviderState(BaseModel):
     credentials: list[str] = Field(description="The names of its further stored keys.")
 
 
-class Session(BaseModel):
+class BuilderSession(ApiReply):
     folder: str
     sandbox_only: bool
     remote: bool = Field(description="True if runs go to workers, which hold the keys.")
@@ -35,12 +38,12 @@ class Session(BaseModel):
     broken_plugins: dict[str, str]
 
 
-class Template(BaseModel):
+class GraphTemplate(ApiReply):
     name: str
-    graph: dict[str, Any]
+    graph: GraphJson
 
 
-class NewKey(Body):
+class KeyRequest(ApiRequest):
     key: SecretStr
     name: str | None = Field(
         None, pattern=r"^[A-Za-z_][\w-]{0,23}$", description="For a second key."
@@ -48,7 +51,7 @@ class NewKey(Body):
 
 
 @router.get("/session")
-def describe_session(host: Hosted) -> Session:
+def describe_session(host: Hosted) -> BuilderSession:
     """The folder, and which providers have a key. No reply ever holds a key."""
     credentials, stored = Credentials(), [label.partition(":") for label in stored_keys()]
     providers = [
@@ -62,7 +65,7 @@ def describe_session(host: Hosted) -> Session:
         for name, provider in all_providers().items()
     ]
     budget = host.options(False).get("budget")
-    return Session(
+    return BuilderSession(
         folder=str(host.folder.root),
         sandbox_only=host.sandbox_only,
         remote=host.runs.journal.remote,
@@ -73,22 +76,22 @@ def describe_session(host: Hosted) -> Session:
 
 
 @router.get("/blocks")
-def list_blocks() -> list[dict[str, Any]]:
+def list_blocks() -> list[BlockJson]:
     """Every installed block, with the JSON Schemas of its inputs and outputs."""
     return [block.describe() for block in all_blocks().values()]
 
 
 @router.get("/templates")
-def list_templates(host: Hosted) -> list[Template]:
+def list_templates(host: Hosted) -> list[GraphTemplate]:
     """The ready graphs that come with the program."""
     return [
-        Template(name=name, graph=GraphFile.read(path).data())
+        GraphTemplate(name=name, graph=GraphFile.read(path).data())
         for name, path in host.templates.items()
     ]
 
 
 @router.put("/keys/{provider}", status_code=204)
-def save_key(provider: str, body: NewKey) -> None:
+def save_key(provider: str, body: KeyRequest) -> None:
     """Store a key, as `exa-blocks keys set` does."""
     if provider not in (known := all_providers()):
         raise UsageError(f"There is no such provider.{suggest(provider, known)}", "not_found")
