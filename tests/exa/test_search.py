@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from block_runtime import Cache, Graph, estimate
 from exa_blocks.exa.dates import since
-from exa_blocks.exa.models import Result
+from exa_blocks.exa.models import ExaResult
 from exa_blocks.exa.pages import cited
 from tests.exa.scripted import codes, found, page, urls
 
@@ -228,7 +228,9 @@ def test_a_month_before_31_march_is_the_end_of_february():
 @settings(derandomize=True)
 @given(st.lists(st.integers(0, 3000), max_size=12), st.integers(1, 5000))
 def test_context_keeps_to_its_size_and_never_cuts_a_url(lengths, size):
-    results = [Result(**page(f"p{n}x", text="word " * length)) for n, length in enumerate(lengths)]
+    results = [
+        ExaResult(**page(f"p{n}x", text="word " * length)) for n, length in enumerate(lengths)
+    ]
     text = cited(results, size)
     assert len(text) <= size
     shown = [line for line in text.splitlines() if line.startswith("http")]

@@ -17,7 +17,7 @@ from block_runtime import (
     SchemaField,
 )
 from block_runtime.plugin import UserSchema, conforming, conforms
-from exa_blocks.exa.models import Citation, Cost
+from exa_blocks.exa.models import Citation, ExaCost
 from exa_blocks.exa.pages import cost_pin, parsed, reply_data
 from exa_blocks.exa.provider import ANSWER_PRICE, EXA, reported_cost
 from exa_blocks.exa.settings import Country, Query, advanced
@@ -50,7 +50,7 @@ class ExaAnswerBlock(Block):
         citations: list[Citation] = SchemaField(description="The pages that it rests on.")
         citation: Citation = SchemaField(description="Each page, as a row of its own.", each=True)
         answer_structured: Any = SchemaField(None, description="With a schema, the answer as data.")
-        cost_dollars: Cost = SchemaField(description="What the answer cost.")
+        cost_dollars: ExaCost = SchemaField(description="What the answer cost.")
 
     async def run(self, inputs: Input, ctx: Context) -> BlockOutput:
         def show(event: Any) -> None:

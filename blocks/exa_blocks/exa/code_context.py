@@ -19,7 +19,7 @@ from block_runtime import (
     SchemaField,
 )
 from block_runtime.plugin import ProviderError, as_text
-from exa_blocks.exa.models import Lenient, Result
+from exa_blocks.exa.models import ExaResult, Lenient
 from exa_blocks.exa.pages import cited, parsed, reply_data
 from exa_blocks.exa.provider import EXA, SEARCH_PRICES, reported_cost
 from exa_blocks.exa.search import find
@@ -105,7 +105,7 @@ async def _by_search(inputs: ExaCodeContextBlock.Input, ctx: Context) -> tuple[R
     started = time.monotonic()
     asked = {"query": inputs.query, "type": "auto", "numResults": 10, "highlights": True}
     found = await find(asked, ctx)
-    results = [row for row in found.rows if isinstance(row, Result)]
+    results = [row for row in found.rows if isinstance(row, ExaResult)]
     tokens = _DYNAMIC_TOKENS if inputs.tokens_num == "dynamic" else inputs.tokens_num
     return found.reply, _Snippets(
         response=cited(results, tokens * _TOKEN),

@@ -19,7 +19,7 @@ from block_runtime import (
 )
 from block_runtime.plugin import OverBudget
 from exa_blocks.exa.domains import Texts, host_and_path, loosely
-from exa_blocks.exa.models import Cost, CrawlError, Result, Status
+from exa_blocks.exa.models import CrawlError, ExaCost, ExaResult, Status
 from exa_blocks.exa.options import Options, flattened, for_today, request_body
 from exa_blocks.exa.pages import (
     Pages,
@@ -70,7 +70,7 @@ class ExaContentsBlock(Block):
     class Output(Pages):
         request_id: str = SchemaField(description="Exa's ids for the requests, comma-separated.")
         statuses: list[Status] = SchemaField(description="How the fetch of each URL went.")
-        cost_dollars: Cost = SchemaField(description="What the pages cost.")
+        cost_dollars: ExaCost = SchemaField(description="What the pages cost.")
 
     async def run(self, inputs: Input, ctx: Context) -> BlockOutput:
         if inputs.model_fields_set.isdisjoint(self.needs_one_of):  # a link brought null
@@ -80,7 +80,7 @@ class ExaContentsBlock(Block):
         targets = [target.strip() for target in inputs.urls or inputs.ids]
         if not targets:
             ctx.notice("no_results", "The list of pages to read was empty.")
-        reader = Reader(_wishes(inputs), ctx, "urls" if inputs.urls else "ids")
+        reader = ContentsReader(_wishes(inputs), ctx, "urls" if inputs.urls else "ids")
         if reader.asked.keys().isdisjoint(VIEWS):
             message = "text is off, but Exa gives it unless highlights or a summary is asked for."
             ctx.notice("ignored_option", message)
@@ -119,7 +119,7 @@ def _wishes(inputs: ExaContentsBlock.Input) -> Options:
     return asked
 
 
-class Reader:
+class ContentsReader:
     """Reads pages, each once, and keeps what became of every one."""
 
     def __init__(self, asked: Options, ctx: Context, field: str = "urls") -> None:
@@ -154,7 +154,7 @@ class Reader:
     async def _read_batch(self, batch: list[str], key: str) -> None:
         saved = self.ctx.recall(key) or {}
         for target in saved.keys() & batch:
-            self.rows[target] = Result.model_validate(saved[target]["page"])
+            self.rows[target] = ExaResult.model_validate(saved[target]["page"])
             self.statuses[target] = Status.model_validate(saved[target]["status"])
         if not (missing := [target for target in batch if target not in saved]):
             return
@@ -168,7 +168,7 @@ class Reader:
                 self.statuses[target] = Status(
                     id=target, status="error", error=CrawlError(tag=error.code.upper())
                 )
-        got = {target: row for target in batch if isinstance(row := self.rows[target], Result)}
+        got = {target: row for target in batch if isinstance(row := self.rows[target], ExaResult)}
         if 0 < len(got) < len(batch):  # the journal itself keeps a reply that has no failure
             kept = {
                 target: {"page": page.model_dump(), "status": self.statuses[target].model_dump()}
@@ -186,7 +186,7 @@ class Reader:
         self.replies.append(reply)
         statuses = _statuses(data)
         failed = {target for target, status in statuses.items() if status.status == "error"}
-        given = [p for p in parsed(Result, data.get("results"), self.ctx) if p.id not in failed]
+        given = [p for p in parsed(ExaResult, data.get("results"), self.ctx) if p.id not in failed]
         pages = _matched([target for target in targets if target not in failed], given)
         for target in targets:
             status = statuses.get(target) or Status(id=target)
@@ -217,7 +217,7 @@ def _is_whole(data: dict[str, Any], count: int) -> bool:
     return len(data["results"]) >= count and not failed
 
 
-def _matched(targets: list[str], pages: list[Result]) -> dict[str, Result]:
+def _matched(targets: list[str], pages: list[ExaResult]) -> dict[str, ExaResult]:
     """Each target's page, never by position. Exa may respell a URL, or follow a redirect."""
     exact = {page.url: page for page in pages} | {page.id: page for page in pages}
     found = {target: exact[target] for target in targets if target in exact}

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterator
 from block_runtime import Context
 from exa_blocks.exa.dates import span
 from exa_blocks.exa.domains import DomainSet, host_and_path
-from exa_blocks.exa.models import Result
+from exa_blocks.exa.models import ExaResult
 from exa_blocks.exa.options import Options
 
 
-def filtered(results: list[Result], asked: Options, ctx: Context) -> list[Result]:
+def filtered(results: list[ExaResult], asked: Options, ctx: Context) -> list[ExaResult]:
     """The results that pass, with a notice for each filter that removed some."""
     for name, passes in _tests(asked):
         before, results = len(results), list(filter(passes, results))
@@ -27,7 +27,7 @@ def filtered(results: list[Result], asked: Options, ctx: Context) -> list[Result
     return results
 
 
-def _tests(asked: Options) -> Iterator[tuple[str, Callable[[Result], object]]]:
+def _tests(asked: Options) -> Iterator[tuple[str, Callable[[ExaResult], object]]]:
     if "includeDomains" in asked:
         included = DomainSet(asked["includeDomains"])
         yield "include_domains", lambda result: result.url in included
@@ -58,7 +58,7 @@ def _patterns(phrases: list[str]) -> list[re.Pattern[str]]:
     return [re.compile(edge + phrase + edge) for phrase in spaced if phrase]
 
 
-def _words(result: Result) -> str:
+def _words(result: ExaResult) -> str:
     return "\n".join([result.title or "", result.text or "", *result.highlights]).casefold()
 
 

@@ -56,7 +56,7 @@ def _as_text(value: Any) -> Any:
     return json.dumps(value, ensure_ascii=False) if isinstance(value, dict | list) else value
 
 
-class Result(Citation):
+class ExaResult(Citation):
     """A page, with the contents that were asked for."""
 
     summary: Annotated[str, BeforeValidator(_as_text)] | None = None
@@ -74,7 +74,7 @@ class Result(Citation):
         return "\n".join(filter(str.strip, self.highlights)) or self.summary or self.text or ""
 
 
-class Cost(Lenient):
+class ExaCost(Lenient):
     """What the reply cost when it was made, in dollars. The run's own bill is the exact one."""
 
     total: float

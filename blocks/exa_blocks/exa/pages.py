@@ -9,18 +9,18 @@ from pydantic import ValidationError
 
 from block_runtime import BlockError, Call, Context, Reply, Schema, SchemaField
 from block_runtime.plugin import conforming, conforms, describe_invalid, fair_share, shortened
-from exa_blocks.exa.models import Cost, Lenient, Result
+from exa_blocks.exa.models import ExaCost, ExaResult, Lenient
 from exa_blocks.exa.options import Options
 from exa_blocks.exa.provider import EXA, MALFORMED_REPLY, reported_cost
 
 CONTEXT_SIZE = 10_000
 Part = TypeVar("Part", bound=Lenient)
-Row = Result | BlockError
+Row = ExaResult | BlockError
 
 
 class Pages(Schema):
-    results: list[Result] = SchemaField(description="All the pages, in order.")
-    result: Result = SchemaField(description="Each page, as a row of its own.", each=True)
+    results: list[ExaResult] = SchemaField(description="All the pages, in order.")
+    result: ExaResult = SchemaField(description="Each page, as a row of its own.", each=True)
     context: str = SchemaField(description="The pages as numbered, cited text for a prompt.")
 
 
@@ -88,7 +88,7 @@ def parsed(model: type[Part], items: Any, ctx: Context | None = None) -> list[Pa
     return parts
 
 
-def finished(result: Result, asked: Options, ctx: Context) -> Row:
+def finished(result: ExaResult, asked: Options, ctx: Context) -> Row:
     """The result cut to the sizes asked for, or the failure of its structured summary."""
     if (most := asked.get("text.maxCharacters")) and result.text:
         result.text = result.text[:most]
@@ -106,7 +106,7 @@ def finished(result: Result, asked: Options, ctx: Context) -> Row:
 
 def page_pins(rows: Sequence[Row], asked: Options, ctx: Context) -> Iterator[tuple[str, Any]]:
     """The pins of `Pages`. A row that failed fails alone, unless all did."""
-    results = [row for row in rows if isinstance(row, Result)]
+    results = [row for row in rows if isinstance(row, ExaResult)]
     if not results and rows and isinstance(first := rows[0], BlockError):
         others = f" The other {len(rows) - 1} failed too." if len(rows) > 1 else ""
         raise BlockError(first.message + others, first.code)
@@ -122,7 +122,7 @@ def page_pins(rows: Sequence[Row], asked: Options, ctx: Context) -> Iterator[tup
         yield "context", context
 
 
-def cited(results: Sequence[Result], size: int) -> str:
+def cited(results: Sequence[ExaResult], size: int) -> str:
     """Numbered sources within `size` characters, which their passages share fairly.
 
     The last ones are left out if there is no room to give each its whole URL and a few words.
@@ -143,10 +143,10 @@ def cited(results: Sequence[Result], size: int) -> str:
     return "\n\n".join((head + shortened(passage, share)).rstrip() for head, passage in parts)
 
 
-def cost_pin(*replies: Reply) -> Cost:
+def cost_pin(*replies: Reply) -> ExaCost:
     """What some replies cost together, with Exa's own breakdown if there is just one."""
     data = replies[0].data if len(replies) == 1 else None
     reported = data.get("costDollars") if isinstance(data, dict) else None
     parts = reported if isinstance(reported, dict) else {}
     total = float(sum(reply.usd for reply in replies))
-    return Cost(total=total, search=parts.get("search"), contents=parts.get("contents"))
+    return ExaCost(total=total, search=parts.get("search"), contents=parts.get("contents"))

@@ -9,7 +9,7 @@ from block_runtime import Block, BlockOutput, Context, Estimate, Example, Reply,
 from exa_blocks.exa.dates import since
 from exa_blocks.exa.domains import loosely
 from exa_blocks.exa.filters import filtered
-from exa_blocks.exa.models import Cost, Result
+from exa_blocks.exa.models import ExaCost, ExaResult
 from exa_blocks.exa.options import Options, flattened, for_today, request_body
 from exa_blocks.exa.pages import (
     Pages,
@@ -22,7 +22,7 @@ from exa_blocks.exa.pages import (
     reply_data,
 )
 from exa_blocks.exa.provider import EXA, SEARCH_PRICES, VIEWS, results_price
-from exa_blocks.exa.settings import AnyCase, Country, Filters, Query, advanced
+from exa_blocks.exa.settings import AnyCase, Country, Query, SearchFilters, advanced
 
 SearchType = Literal[
     "auto",
@@ -38,7 +38,7 @@ SearchType = Literal[
 ]
 
 
-class _Question(Schema):
+class _SearchInputs(Schema):
     query: Query = SchemaField(
         description="What to look for. Describe the page that you hope to find.",
         placeholder="startups that recycle batteries",
@@ -61,13 +61,13 @@ class ExaSearchBlock(Block):
         {"result": lambda results: len(results) == 3, "search_type": "auto"},
     )
 
-    class Input(Filters, _Question):
+    class Input(SearchFilters, _SearchInputs):
         pass
 
     class Output(Pages):
         search_type: str = SchemaField(description="The type that Exa reports, else the one sent.")
         resolved_search_type: str = SchemaField(description="The type that Exa chose, likewise.")
-        cost_dollars: Cost = SchemaField(description="What the search cost.")
+        cost_dollars: ExaCost = SchemaField(description="What the search cost.")
 
     async def run(self, inputs: Input, ctx: Context) -> BlockOutput:
         asked = wishes(inputs, ctx)
@@ -88,13 +88,13 @@ class ExaSearchBlock(Block):
 
 
 @dataclass(frozen=True)
-class Found:
+class FoundPages:
     rows: list[Row]
     reply: Reply
     sent: Options
 
 
-def wishes(inputs: Filters, ctx: Context) -> Options:
+def wishes(inputs: SearchFilters, ctx: Context) -> Options:
     """The options of a search, with what `freshness` and the `context` output call for."""
     asked = flattened(inputs)
     if freshness := asked.pop("freshness", None):
@@ -113,7 +113,7 @@ async def find(
     path: str = "/search",
     base_price: Decimal | None = None,
     but: Collection[str] = (),
-) -> Found:
+) -> FoundPages:
     """Send options as today's API wants them, and hold what comes back to those asked for.
 
     `but` has the URLs of one page to leave out.
@@ -125,16 +125,16 @@ async def find(
     reply = await ctx.call(exa_call(path, request_body(sent), price, sent))
     for notice in notices:
         ctx.notice(*notice)
-    results = parsed(Result, reply_data(reply, ctx).get("results"), ctx)
+    results = parsed(ExaResult, reply_data(reply, ctx).get("results"), ctx)
     if but:
         results = [result for result in results if loosely(result.url) not in map(loosely, but)]
     results = filtered(results, asked, ctx)
     if not results:
         ctx.notice("no_results", "A search found nothing. Try other words or fewer filters.")
-    return Found([finished(result, asked, ctx) for result in results], reply, sent)
+    return FoundPages([finished(result, asked, ctx) for result in results], reply, sent)
 
 
-def dearest(inputs: Filters, unknown: Mapping[str, int | None]) -> Options:
+def dearest(inputs: SearchFilters, unknown: Mapping[str, int | None]) -> Options:
     """What would be sent if the pins that are not yet known took their dearest values."""
     worst: dict[str, dict[str, Any]] = {
         "type": {"type": "deep-reasoning"},

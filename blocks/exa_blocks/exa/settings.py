@@ -106,7 +106,7 @@ class Settings(Schema):
         return without_nulls(data)
 
 
-class Text(Settings):
+class TextSettings(Settings):
     max_characters: int | None = SchemaField(None, description="Most characters a page.", ge=1)
     include_html_tags: bool = advanced("Keep the HTML tags.", False)
     verbosity: Literal["compact", "standard", "full"] | None = advanced("How much to render.")
@@ -114,14 +114,14 @@ class Text(Settings):
     exclude_sections: list[Section] | None = advanced("Not these parts of the page.")
 
 
-class Highlights(Settings):
+class HighlightSettings(Settings):
     query: str | None = SchemaField(None, description="What the passages should be about.")
     max_characters: int | None = advanced("Most characters a page.", ge=1)
     num_sentences: int | None = advanced("Older form of max_characters.", ge=1)
     highlights_per_url: int | None = advanced("Most passages a page.", ge=1)
 
 
-class Summary(Settings):
+class SummarySettings(Settings):
     query: str | None = SchemaField(None, description="What the summary should tell.")
     output_schema: UserSchema = advanced(
         "A JSON Schema. Each result then has its summary as data in `structured`.",
@@ -129,7 +129,7 @@ class Summary(Settings):
     )
 
 
-class Extras(Settings):
+class ExtrasSettings(Settings):
     links: int = SchemaField(0, description="Links to take from each page.", ge=0, le=1000)
     image_links: int = SchemaField(0, description="Images to take from each page.", ge=0, le=1000)
     rich_links: int = advanced("Links with their anchor text.", 0, ge=0, le=1000)
@@ -159,14 +159,14 @@ _SWITCHED = either("true, false or an object of options")
 class ContentSettings(Settings):
     """What to read from each page."""
 
-    text: Annotated[bool | Text | None, _SWITCHED, switch(Text)] = SchemaField(
+    text: Annotated[bool | TextSettings | None, _SWITCHED, switch(TextSettings)] = SchemaField(
         None, description="The page's text."
     )
-    highlights: Annotated[bool | Highlights | None, _SWITCHED, switch(Highlights)] = SchemaField(
-        None, description="The page's most relevant passages."
+    highlights: Annotated[bool | HighlightSettings | None, _SWITCHED, switch(HighlightSettings)] = (
+        SchemaField(None, description="The page's most relevant passages.")
     )
-    summary: Annotated[bool | Summary | None, _SWITCHED, switch(Summary)] = SchemaField(
-        None, description="A summary written by Exa, at $0.001 a page."
+    summary: Annotated[bool | SummarySettings | None, _SWITCHED, switch(SummarySettings)] = (
+        SchemaField(None, description="A summary written by Exa, at $0.001 a page.")
     )
     max_age_hours: int | None = advanced(
         "The oldest stored copy to accept. 0 fetches the page now, and -1 never does.",
@@ -179,13 +179,13 @@ class ContentSettings(Settings):
     livecrawl_timeout: int | None = advanced("Milliseconds to wait for a page.", ge=1, le=90_000)
     subpages: int | None = advanced("Linked pages to read as well, each billed.", ge=0, le=100)
     subpage_target: str | list[str] | None = advanced("Words that pick the subpages.")
-    extras: Extras | None = advanced("Links, images and code to list.")
+    extras: ExtrasSettings | None = advanced("Links, images and code to list.")
     context: Annotated[bool | ContextSize | None, _SWITCHED, switch(ContextSize)] = advanced(
         "Give the pages as cited text for a prompt, of this size."
     )
 
 
-class Filters(Schema):
+class SearchFilters(Schema):
     """The inputs that Search and Similar share."""
 
     category: Annotated[Category | None, AnyCase] = advanced("The kind of page.")

@@ -15,19 +15,19 @@ from block_runtime import (
     SchemaField,
 )
 from block_runtime.plugin import ProviderError
-from exa_blocks.exa.contents import Reader
+from exa_blocks.exa.contents import ContentsReader
 from exa_blocks.exa.domains import host_and_path
-from exa_blocks.exa.models import Cost
+from exa_blocks.exa.models import ExaCost
 from exa_blocks.exa.options import Options
 from exa_blocks.exa.pages import Pages, cost_pin, page_pins
 from exa_blocks.exa.provider import EXA, SEARCH_PRICES, UNIT_PRICE, results_price
-from exa_blocks.exa.search import Found, caveat, dearest, find, wishes
-from exa_blocks.exa.settings import Filters, Query, advanced, price_ceiling
+from exa_blocks.exa.search import FoundPages, caveat, dearest, find, wishes
+from exa_blocks.exa.settings import Query, SearchFilters, advanced, price_ceiling
 
 _DESCRIPTION = 400  # characters of a page that stand for it in a query
 
 
-class _Page(Schema):
+class _SimilarInputs(Schema):
     url: Query = SchemaField(description="The page to find others like.", placeholder="https://…")
     exclude_source_domain: bool = advanced("Leave out pages of the same site.", False)
 
@@ -44,12 +44,12 @@ class ExaFindSimilarBlock(Block):
         {"result": lambda results: len(results) == 2},
     )
 
-    class Input(Filters, _Page):
+    class Input(SearchFilters, _SimilarInputs):
         price_ceiling: Decimal = price_ceiling()
 
     class Output(Pages):
         request_id: str = SchemaField(description="Exa's id for the request.")
-        cost_dollars: Cost = SchemaField(description="What the search cost.")
+        cost_dollars: ExaCost = SchemaField(description="What the search cost.")
 
     async def run(self, inputs: Input, ctx: Context) -> BlockOutput:
         asked = wishes(inputs, ctx) | {"url": inputs.url.strip()}
@@ -79,11 +79,11 @@ class ExaFindSimilarBlock(Block):
         return Estimate(1, base + results_price(sent), items, bounded, caveat(unknown))
 
 
-async def _by_search(asked: Options, ctx: Context) -> tuple[Found, list[Reply]]:
+async def _by_search(asked: Options, ctx: Context) -> tuple[FoundPages, list[Reply]]:
     """Search for the page's title and first words, and leave the page itself out."""
     options = dict(asked)
     url = options.pop("url")
-    reader = Reader({"text": True, "text.maxCharacters": _DESCRIPTION}, ctx)
+    reader = ContentsReader({"text": True, "text.maxCharacters": _DESCRIPTION}, ctx)
     await reader.read([url])
     if isinstance(page := reader.rows[url], BlockError):
         raise page

@@ -19,7 +19,7 @@ from block_runtime import (
     UsageError,
 )
 from block_runtime.plugin import OPENAI, ZERO, chat_estimate, describe_invalid
-from exa_blocks.exa.models import Result as ExaResult
+from exa_blocks.exa.models import ExaResult
 from exa_blocks.exa.settings import Query, advanced
 from exa_blocks.research import prose
 from exa_blocks.research.expand import MOST_SUBQUERIES, english_variant

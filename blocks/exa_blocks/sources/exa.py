@@ -5,7 +5,7 @@ from typing import Any, cast
 
 from block_runtime import Context
 from exa_blocks.exa import dates
-from exa_blocks.exa.models import Result
+from exa_blocks.exa.models import ExaResult
 from exa_blocks.exa.provider import EXA, SEARCH_PRICES, results_price
 from exa_blocks.exa.search import find
 from exa_blocks.sources.model import PERIODS, Found, Search, Source
@@ -31,7 +31,7 @@ class ExaSourceBlock(Source):
             period = cast(dates.Freshness, PERIODS[search.freshness])
             asked["startPublishedDate"] = dates.since(period, hour)
         found = await find(asked, ctx)
-        rows = [row.model_dump() for row in found.rows if isinstance(row, Result)]
+        rows = [row.model_dump() for row in found.rows if isinstance(row, ExaResult)]
         return Found(self.hits(rows, search, ctx))
 
     def price(self, num: int) -> Decimal:

@@ -4,12 +4,12 @@ from typing import Any
 from urllib.parse import quote
 
 from exa_blocks.exa.dates import span
-from exa_blocks.exa.models import Result
+from exa_blocks.exa.models import ExaResult
 
 
-def read_hit(row: dict[str, Any]) -> Result:
+def read_hit(row: dict[str, Any]) -> ExaResult:
     """Its URL and date are shown outside the untrusted markers, so they can hold no prose."""
-    hit = Result.model_validate({"highlights": [row.get("snippet", "")], **row})
+    hit = ExaResult.model_validate({"highlights": [row.get("snippet", "")], **row})
     hit.url = quote(hit.url, safe="%/:?#[]@!$&'()*+,;=", errors="replace")
     hit.published_date = hit.published_date if span(hit.published_date) else None
     return hit

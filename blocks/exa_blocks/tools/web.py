@@ -25,7 +25,7 @@ from block_runtime.plugin import (
     wrap_untrusted,
 )
 from exa_blocks.exa.domains import host_and_path
-from exa_blocks.exa.models import Result
+from exa_blocks.exa.models import ExaResult
 from exa_blocks.tools.hits import read_hit
 from exa_blocks.tools.web_query import (
     PROVIDERS,
@@ -150,7 +150,7 @@ def _graph(provider: str, pins: tuple[str, ...], timeout: float | None) -> Graph
     )
 
 
-def _results(hits: list[Result], contents: Payload, size: int) -> tuple[list[Payload], bool]:
+def _results(hits: list[ExaResult], contents: Payload, size: int) -> tuple[list[Payload], bool]:
     """The results, and whether any text was cut. A length that the caller set is kept to."""
     with_text = contents.get("text", False) is not False
     texts = [
@@ -170,7 +170,7 @@ def _results(hits: list[Result], contents: Payload, size: int) -> tuple[list[Pay
     return shown(share), max(lengths, default=0) > share
 
 
-def _result(hit: Result, texts: dict[str, str], length: int) -> Payload:
+def _result(hit: ExaResult, texts: dict[str, str], length: int) -> Payload:
     result = {
         "title": wrap_untrusted(shortened(hit.title or "", _TITLE)),
         "url": hit.url,

@@ -14,8 +14,8 @@ from block_runtime.plugin import (
     parse_json,
 )
 from exa_blocks.autogpt.blocks.utility import utility
-from exa_blocks.exa.contents import Reader
-from exa_blocks.exa.models import Result
+from exa_blocks.exa.contents import ContentsReader
+from exa_blocks.exa.models import ExaResult
 from exa_blocks.exa.pages import cited
 from exa_blocks.exa.provider import EXA, SEARCH_PRICES, UNIT_PRICE
 from exa_blocks.exa.search import find
@@ -83,7 +83,7 @@ async def search_the_web(ctx: Context, query: str) -> BlockOutput:
     """Search the web, and give the pages as one text."""
     ctx.notice("translated", "Exa made this search, where AutoGPT asks Jina.")
     found = await find({"query": query, "type": "auto", "numResults": 5, "text": True}, ctx)
-    yield "results", cited([row for row in found.rows if isinstance(row, Result)], SEARCH_TEXT)
+    yield "results", cited([row for row in found.rows if isinstance(row, ExaResult)], SEARCH_TEXT)
 
 
 @utility(
@@ -98,7 +98,7 @@ async def read_website(ctx: Context, url: str, raw_content: bool = False) -> Blo
         content = (await _request(ctx, url=url))["data"]
     else:
         ctx.notice("translated", "Exa read this page, where AutoGPT asks Jina.")
-        reader = Reader({"text": True}, ctx)
+        reader = ContentsReader({"text": True}, ctx)
         await reader.read([url := url.strip()])
         if isinstance(page := reader.rows[url], BlockError):
             raise page

@@ -19,7 +19,7 @@ from exa_blocks.exa.remote.blocks import (
     listed,
     timeout_pin,
 )
-from exa_blocks.exa.remote.client import Json, Listing, Remote, given, plain
+from exa_blocks.exa.remote.client import Json, PagedList, Remote, given, plain
 from exa_blocks.exa.remote.polling import Poll
 from exa_blocks.exa.settings import Query, advanced
 
@@ -144,7 +144,7 @@ class ExaGetResearchBlock(AgentBlock):
         task = _task(await plain(exa.runs.get(*inputs.address)))
         if inputs.include_events:
             task["events"] = [
-                e async for e in Listing(partial(exa.runs.events.list, *inputs.address))
+                e async for e in PagedList(partial(exa.runs.events.list, *inputs.address))
             ]
         return task | _result(task)
 
@@ -180,5 +180,5 @@ class ExaListResearchBlock(AgentBlock):
     Output = _outputs("research_task* research_tasks has_more next_cursor")
 
     def stream(self, inputs: Paged, exa: Remote) -> Values:
-        listing = Listing(exa.runs.list, inputs.limit, inputs.cursor)
+        listing = PagedList(exa.runs.list, inputs.limit, inputs.cursor)
         return listed(exa, listing, _task, "research_task", "research_tasks")

@@ -24,8 +24,8 @@ from exa_blocks.exa.remote.blocks import (
     metadata_pin,
     timeout_pin,
 )
-from exa_blocks.exa.remote.client import Json, Listing, Remote, deleted, given, plain
-from exa_blocks.exa.remote.jobs import Job
+from exa_blocks.exa.remote.client import Json, PagedList, Remote, deleted, given, plain
+from exa_blocks.exa.remote.jobs import RemoteJob
 from exa_blocks.exa.remote.polling import Poll
 from exa_blocks.exa.settings import AnyCase, Query, advanced
 
@@ -193,7 +193,7 @@ class ExaAgentRunBlock(AgentBlock):
 def _within_cap(inputs: ExaAgentRunBlock.Input, ctx: Context) -> tuple[str, Decimal]:
     """The effort and the most that it costs. What was left open is lowered to fit the cap."""
     level, ceiling, ledger = inputs.level, inputs.ceiling, ctx.matcher.ledger
-    if Job.was_begun(ctx) and (sent := ctx.recall("effort")):
+    if RemoteJob.was_begun(ctx) and (sent := ctx.recall("effort")):
         level, ceiling = sent[0], Decimal(sent[1])
     elif ceiling > min(ledger.cap, ctx.run.ledger.cap) and inputs.effort not in PRICES:
         fitting = [each for each in ("medium", "low", "minimal") if PRICES[each] <= ledger.left]
@@ -251,7 +251,7 @@ class ExaListAgentRunsBlock(AgentBlock):
 
     def stream(self, inputs: Paged, exa: Remote) -> Values:
         return listed(
-            exa, Listing(exa.runs.list, inputs.limit, inputs.cursor), _pins, "run", "runs"
+            exa, PagedList(exa.runs.list, inputs.limit, inputs.cursor), _pins, "run", "runs"
         )
 
 
@@ -267,7 +267,7 @@ class ExaListAgentRunEventsBlock(AgentBlock):
 
     def stream(self, inputs: Input, exa: Remote) -> Values:
         fetch = partial(exa.runs.events.list, *inputs.address)
-        return listed(exa, Listing(fetch, inputs.limit, inputs.cursor), _snake, "event", "events")
+        return listed(exa, PagedList(fetch, inputs.limit, inputs.cursor), _snake, "event", "events")
 
 
 class ExaCancelAgentRunBlock(AgentBlock):

@@ -13,8 +13,8 @@ from block_runtime import BlockError
 from block_runtime.plugin import conforming
 from exa_blocks.exa.provider import reported_cost
 from exa_blocks.exa.remote.blocks import RemoteBlock
-from exa_blocks.exa.remote.client import Json, Listing, Remote, plain, segment
-from exa_blocks.exa.remote.jobs import Ending, Job
+from exa_blocks.exa.remote.client import Json, PagedList, Remote, plain, segment
+from exa_blocks.exa.remote.jobs import Ending, RemoteJob
 from exa_blocks.exa.remote.polling import Poll
 
 if TYPE_CHECKING:
@@ -42,7 +42,9 @@ async def start(
 ) -> Json:
     """Create a run once, and wait for it if there is a `poll`. `asked` are exa-py's arguments."""
     runs = exa.runs
-    job = Job(exa, "agent run", lambda: Listing(runs.list), runs.cancel, _ending, ceiling=ceiling)
+    job = RemoteJob(
+        exa, "agent run", lambda: PagedList(runs.list), runs.cancel, _ending, ceiling=ceiling
+    )
     async with _place(exa.ctx), job.reserved():
         run = await job.start(lambda marked: runs.create(**asked, metadata=marked), labels)
         return await wait(exa, run["id"], poll) if poll else run
@@ -69,7 +71,7 @@ async def wait(exa: Remote, id: str, poll: Poll) -> Json:
     async for run in poll.looks(lambda: plain(exa.runs.get(segment(id)))):
         poll.show(f"{id} is {run.get('status')}")
         if run.get("status") in _ENDED:
-            Job.tell(exa.ctx, id, run)
+            RemoteJob.tell(exa.ctx, id, run)
             break
     return run
 

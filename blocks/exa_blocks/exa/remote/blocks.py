@@ -12,7 +12,7 @@ from pydantic.alias_generators import to_snake
 
 from block_runtime import Block, BlockOutput, Estimate, Schema, SchemaField
 from exa_blocks.exa.provider import EXA
-from exa_blocks.exa.remote.client import Json, Listing, Remote, segment
+from exa_blocks.exa.remote.client import Json, PagedList, Remote, segment
 from exa_blocks.exa.remote.jobs import unmarked
 from exa_blocks.exa.remote.polling import LONGEST_WAIT
 from exa_blocks.exa.settings import advanced
@@ -122,7 +122,7 @@ class RemoteBlock(Block):
 
 
 async def listed(
-    exa: Remote, listing: Listing, view: Callable[[Json], Any], each: str, whole: str
+    exa: Remote, listing: PagedList, view: Callable[[Json], Any], each: str, whole: str
 ) -> Values:
     """Each entry as a row, and then the list and where it stopped."""
     kept, count = [], 0

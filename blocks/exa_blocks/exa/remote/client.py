@@ -115,7 +115,7 @@ def given(**fields: Any) -> Json:
     return {name: value for name, value in fields.items() if value not in (None, "", [], {})}
 
 
-class Listing:
+class PagedList:
     """The entries of a list, to its end or to `limit`. Then `cursor` is where it would go on."""
 
     def __init__(

@@ -25,7 +25,7 @@ MARK = "exa_blocks_request"
 """The metadata field by which a job is found again when the reply to its creation was lost."""
 _ANY_ROOM = Decimal("0.000001")
 _SECONDS_TO_CONFIRM = 10
-_STARTED: WeakValueDictionary[tuple[int, str], Job] = WeakValueDictionary()
+_STARTED: WeakValueDictionary[tuple[int, str], RemoteJob] = WeakValueDictionary()
 
 
 class Ending(NamedTuple):
@@ -36,7 +36,7 @@ class Ending(NamedTuple):
     """The work that Exa bills apart, if it is not as expected."""
 
 
-class Job:
+class RemoteJob:
     """The one thing that a firing creates, however often the run is resumed.
 
     `existing` lists the things of its kind, and `cancel` takes an id. `ending` gets the job as it

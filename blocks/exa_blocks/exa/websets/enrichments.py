@@ -16,7 +16,7 @@ from exa_blocks.exa.remote.blocks import (
     timeout_pin,
 )
 from exa_blocks.exa.remote.client import Json, Remote, deleted, given, plain, segment
-from exa_blocks.exa.remote.jobs import Job
+from exa_blocks.exa.remote.jobs import RemoteJob
 from exa_blocks.exa.remote.polling import Poll
 from exa_blocks.exa.settings import Query, advanced
 from exa_blocks.exa.websets import base, billing, shapes
@@ -82,7 +82,7 @@ class ExaCreateEnrichmentBlock(WebsetBlock):
         going = [search for search in searches if search.get("status") in BUSY]
         to_come = sum(search.get("count") or 0 for search in going) - shapes.found_count(*going)
         items = len([1 async for _ in items_of(exa, inputs.webset_id)])
-        job = Job(
+        job = RemoteJob(
             exa,
             "enrichment",
             lambda: jobs_of(exa, inputs.webset_id, "enrichments"),

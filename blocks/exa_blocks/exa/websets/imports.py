@@ -20,8 +20,8 @@ from exa_blocks.exa.remote.blocks import (
     metadata_pin,
     named,
 )
-from exa_blocks.exa.remote.client import Json, Listing, Remote, deleted, plain
-from exa_blocks.exa.remote.jobs import Job
+from exa_blocks.exa.remote.client import Json, PagedList, Remote, deleted, plain
+from exa_blocks.exa.remote.jobs import RemoteJob
 from exa_blocks.exa.settings import Query, advanced
 from exa_blocks.exa.websets import base, billing, shapes
 from exa_blocks.exa.websets.base import WebsetBlock, example
@@ -128,7 +128,7 @@ class ExaCreateImportBlock(WebsetBlock):
             "csv": {"identifier": inputs.column},
         }
         expected = {billing.IMPORTED: len(rows) - 1}
-        job = Job(exa, "import", lambda: Listing(imports.list), expected=expected)
+        job = RemoteJob(exa, "import", lambda: PagedList(imports.list), expected=expected)
         made = await job.start(
             lambda labels: imports.create(body | {"metadata": labels}), inputs.metadata
         )
@@ -176,7 +176,7 @@ class ExaListImportsBlock(WebsetBlock):
     Output = outputs("import_item* imports has_more next_cursor")
 
     def stream(self, inputs: Paged, exa: Remote) -> Values:
-        listing = Listing(exa.websets.imports.list, inputs.limit, inputs.cursor)
+        listing = PagedList(exa.websets.imports.list, inputs.limit, inputs.cursor)
         return listed(exa, listing, _pins, "import_item", "imports")
 
 

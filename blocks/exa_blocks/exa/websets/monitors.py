@@ -17,8 +17,8 @@ from exa_blocks.exa.remote.blocks import (
     metadata_pin,
     named,
 )
-from exa_blocks.exa.remote.client import Json, Listing, Remote, deleted, given, plain, segment
-from exa_blocks.exa.remote.jobs import Job
+from exa_blocks.exa.remote.client import Json, PagedList, Remote, deleted, given, plain, segment
+from exa_blocks.exa.remote.jobs import RemoteJob
 from exa_blocks.exa.settings import advanced
 from exa_blocks.exa.websets import base, billing
 from exa_blocks.exa.websets.base import RUNNING, OfWebset, WebsetBlock, example
@@ -104,7 +104,7 @@ class ExaCreateMonitorBlock(WebsetBlock):
         }
         existing = partial(monitors.list, webset_id=webset)
         expected = {billing.MONITORED: inputs.search_count}
-        job = Job(exa, "monitor", lambda: Listing(existing), expected=expected)
+        job = RemoteJob(exa, "monitor", lambda: PagedList(existing), expected=expected)
         made = await job.start(
             lambda labels: monitors.create(body | {"metadata": labels}), inputs.metadata
         )
@@ -143,7 +143,7 @@ class ExaListMonitorsBlock(WebsetBlock):
     async def stream(self, inputs: Input, exa: Remote) -> Values:
         webset = (await read(exa, inputs.webset_id))["id"] if inputs.webset_id else None
         fetch = partial(exa.websets.monitors.list, webset_id=webset)
-        listing = Listing(fetch, inputs.limit, inputs.cursor)
+        listing = PagedList(fetch, inputs.limit, inputs.cursor)
         async for values in listed(exa, listing, _pins, "monitor", "monitors"):
             yield values
 

@@ -18,7 +18,7 @@ from exa_blocks.exa.remote.blocks import (
     timeout_pin,
 )
 from exa_blocks.exa.remote.client import Json, Remote, given, plain, segment
-from exa_blocks.exa.remote.jobs import Job
+from exa_blocks.exa.remote.jobs import RemoteJob
 from exa_blocks.exa.remote.polling import Poll
 from exa_blocks.exa.settings import Query, advanced
 from exa_blocks.exa.websets import base, billing
@@ -61,13 +61,13 @@ class _NewSearch(OfWebset):
 
 
 class _Creator(WebsetBlock):
-    async def create(self, inputs: _NewSearch, exa: Remote) -> tuple[Job, Json]:
+    async def create(self, inputs: _NewSearch, exa: Remote) -> tuple[RemoteJob, Json]:
         searches, webset, body = exa.websets.searches, segment(inputs.webset_id), inputs.body()
         if inputs.behavior == "merge":
             exa.ctx.notice("translated", "Exa has no behavior merge, so append was sent.")
         enrichments = jobs_of(exa, inputs.webset_id, "enrichments")
         columns = sum([each.get("status") != "canceled" async for each in enrichments])
-        job = Job(
+        job = RemoteJob(
             exa,
             "search",
             lambda: jobs_of(exa, inputs.webset_id, "searches"),
@@ -150,7 +150,7 @@ class ExaFindOrCreateSearchBlock(_Creator):
     async def fetch(self, inputs: _NewSearch, exa: Remote) -> Json:
         query = inputs.query.strip().lower()
         async with _TURNS.setdefault((exa.ctx.run.id, inputs.webset_id, query), asyncio.Lock()):
-            if not Job.was_begun(exa.ctx):
+            if not RemoteJob.was_begun(exa.ctx):
                 async for search in jobs_of(exa, inputs.webset_id, "searches"):
                     same = (search.get("query") or "").strip().lower() == query
                     if same and search.get("status") != "canceled":

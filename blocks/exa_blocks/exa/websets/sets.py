@@ -20,7 +20,7 @@ from exa_blocks.exa.remote.blocks import (
 )
 from exa_blocks.exa.remote.client import (
     Json,
-    Listing,
+    PagedList,
     Remote,
     deleted,
     given,
@@ -28,7 +28,7 @@ from exa_blocks.exa.remote.client import (
     segment,
     unless_missing,
 )
-from exa_blocks.exa.remote.jobs import Job
+from exa_blocks.exa.remote.jobs import RemoteJob
 from exa_blocks.exa.remote.polling import Poll
 from exa_blocks.exa.settings import Query, advanced
 from exa_blocks.exa.websets import base, billing, shapes
@@ -38,12 +38,12 @@ from exa_blocks.exa.websets.shapes import parts, webset_pins
 from exa_blocks.exa.websets.watch import Watch, is_idle
 
 
-async def _create(exa: Remote, body: Json) -> tuple[Job, Json]:
+async def _create(exa: Remote, body: Json) -> tuple[RemoteJob, Json]:
     websets, columns = exa.websets, len(parts(body, "enrichments"))
-    job = Job(
+    job = RemoteJob(
         exa,
         "Webset",
-        lambda: Listing(websets.list),
+        lambda: PagedList(websets.list),
         websets.cancel,
         partial(billing.ending, columns),
         expected=billing.counts(body.get("search", {}).get("count", 0), columns),
@@ -171,7 +171,9 @@ class ExaCreateOrFindWebsetBlock(WebsetBlock):
 
     async def fetch(self, inputs: Input, exa: Remote) -> Json:
         address = segment(inputs.external_id)
-        if not Job.was_begun(exa.ctx) and (found := await unless_missing(exa.websets.get(address))):
+        if not RemoteJob.was_begun(exa.ctx) and (
+            found := await unless_missing(exa.websets.get(address))
+        ):
             return webset_pins(found) | {"was_created": False}
         search = inputs.search_query and {
             "query": inputs.search_query,
@@ -215,7 +217,7 @@ class ExaListWebsetsBlock(WebsetBlock):
         trigger: Any = SchemaField(None, description="Link anything here to list after it.")
 
     def stream(self, inputs: Input, exa: Remote) -> Values:
-        listing = Listing(exa.websets.list, inputs.limit, inputs.cursor)
+        listing = PagedList(exa.websets.list, inputs.limit, inputs.cursor)
         return listed(exa, listing, shapes.webset, "webset", "websets")
 
 

@@ -5,8 +5,8 @@ from functools import partial
 
 from block_runtime import BlockError
 from exa_blocks.exa.remote.blocks import Values
-from exa_blocks.exa.remote.client import Json, Listing, Remote, plain, segment
-from exa_blocks.exa.remote.jobs import Job
+from exa_blocks.exa.remote.client import Json, PagedList, Remote, plain, segment
+from exa_blocks.exa.remote.jobs import RemoteJob
 from exa_blocks.exa.remote.polling import Poll
 from exa_blocks.exa.websets import shapes
 from exa_blocks.exa.websets.shapes import BUSY, parts
@@ -43,15 +43,17 @@ def items_of(
     limit: int | None = None,
     cursor: str | None = None,
     search_id: str | None = None,
-) -> Listing:
+) -> PagedList:
     fetch = partial(exa.websets.items.list, segment(webset_id), source_id=search_id)
-    return Listing(fetch, limit, cursor)
+    return PagedList(fetch, limit, cursor)
 
 
 class Watch:
     """`webset` is the latest state. `job` is the one that this firing started, if any."""
 
-    def __init__(self, exa: Remote, webset_id: str, poll: Poll, job: Job | None = None) -> None:
+    def __init__(
+        self, exa: Remote, webset_id: str, poll: Poll, job: RemoteJob | None = None
+    ) -> None:
         self._exa = exa
         self._id = webset_id
         self._job = job
@@ -96,7 +98,7 @@ class Watch:
         """Fail the firing unless the wait ended in time, and these jobs ended well."""
         self.poll.check(what)
         for each in (self.webset, *shapes.jobs(self.webset)):
-            Job.tell(self._exa.ctx, each["id"], self.webset)
+            RemoteJob.tell(self._exa.ctx, each["id"], self.webset)
         for job in jobs:
             if "query" in job and job.get("status") == "completed" and not shapes.found_count(job):
                 self._exa.ctx.notice("no_results", "Exa found no item that meets the criteria.")
