@@ -4,13 +4,13 @@ A case is (block, inputs, outputs), and None for the outputs means that the node
 """
 
 from block_runtime.templating import render_template
-from exa_blocks.autogpt.templates import for_autogpt
+from exa_blocks.autogpt.text_templates import rewrite_template
 from tests.autogpt.exportable import PAGES, REPORT
 
 ROWS = [{"a": 1}, {"b": 2}, {"a": 3}]
 
 
-def filled(template, text, escape_html=False, **values):
+def fill_template(template, text, escape_html=False, **values):
     inputs = {"format": template, "values": values, "escape_html": escape_html}
     return "fill_text_template", inputs, None if text is None else [("output", text)]
 
@@ -51,12 +51,14 @@ def found(given, key, value, pin="output"):
 
 CASES = [
     # What exports rest on.
-    filled(
-        for_autogpt(REPORT, {"pages": {}}).text,
+    fill_template(
+        rewrite_template(REPORT, {"pages": {}}).text,
         render_template(REPORT, {"pages": PAGES}),
         pages=PAGES,
     ),
-    filled("{{ 'yes' if v is not none and v.casefold() in ['ss'] else 'no' }}", "yes", v="ß"),
+    fill_template(
+        "{{ 'yes' if v is not none and v.casefold() in ['ss'] else 'no' }}", "yes", v="ß"
+    ),
     (
         "add_to_dictionary",
         {"dictionary": {"a": None}, "entries": None},
@@ -89,16 +91,16 @@ CASES = [
     converted("[1]", "dictionary", {"value": [1]}),
     converted("text", "dictionary", {"value": "text"}),
     converted(["x"], "dictionary", {"0": "x"}),
-    filled(
+    fill_template(
         "{{ a }}|{{ b }}|{{ c }}|{{ nope }}\n", "None|[1, 'x']|True|", a=None, b=[1, "x"], c=True
     ),
-    filled("{{ a ~ b }} {{ b | join('-') }}", "None[None, 2] None-2", a=None, b=[None, 2]),
-    filled("{{ a }} {{ a | safe }}", "&lt;b&gt; <b>", True, a="<b>"),
-    filled("{{ a | format('%.2f') }}", "3.14", a="3.14159"),
-    filled("{% for i in range(3) %}{{ i }}{% endfor %}", "012"),
-    filled("{{ nope.deeper }}", None),
-    filled("{{ a", None),
-    filled("{% set _ = a.append(1) %}{{ a }}", "[0, 1]", a=[0]),
+    fill_template("{{ a ~ b }} {{ b | join('-') }}", "None[None, 2] None-2", a=None, b=[None, 2]),
+    fill_template("{{ a }} {{ a | safe }}", "&lt;b&gt; <b>", True, a="<b>"),
+    fill_template("{{ a | format('%.2f') }}", "3.14", a="3.14159"),
+    fill_template("{% for i in range(3) %}{{ i }}{% endfor %}", "012"),
+    fill_template("{{ nope.deeper }}", None),
+    fill_template("{{ a", None),
+    fill_template("{% set _ = a.append(1) %}{{ a }}", "[0, 1]", a=[0]),
     ("combine_texts", {"input": ["a", 1, None], "delimiter": "+"}, [("output", "a+1+null")]),
     ("split_text", {"text": "a, ,b", "delimiter": ","}, [("texts", ["a", "", "b"])]),
     ("split_text", {"text": "", "delimiter": ","}, [("texts", [])]),

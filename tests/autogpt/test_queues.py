@@ -131,7 +131,7 @@ def looping(block, constants, start, sink, source):
 
 
 def test_an_endless_loop_stops_at_the_limit(run_graph, monkeypatch):
-    monkeypatch.setattr(queues, "MAX_TURNS", 50)
+    monkeypatch.setattr(queues, "MAX_CYCLE_FIRINGS", 50)
     trial = run_graph(looping("calculator", {"operation": "Add", "b": 1}, 0, ["a"], "result"))
     assert (trial.status, [e.code for e in trial.errors]) == ("partial", ["too_many_firings"])
     assert trial.outputs["out"] == list(range(1, len(trial.outputs["out"]) + 1))

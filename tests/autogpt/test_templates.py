@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 
 from block_runtime import UsageError
 from block_runtime.templating import NULLS, render_template
-from exa_blocks.autogpt.blocks.text import filled
-from exa_blocks.autogpt.templates import for_autogpt
+from exa_blocks.autogpt.blocks.text import fill_template
+from exa_blocks.autogpt.text_templates import rewrite_template
 from tests.autogpt.exportable import PAGES, REPORT
 
 SCOPE = {"a": {"type": ["string", "null"]}, "n": {"type": "number"}, "pages": {}, "any": {}}
@@ -48,7 +48,9 @@ data = st.recursive(
     ),
 )
 def test_a_template_gives_the_same_text(template, values):
-    assert filled(for_autogpt(template, SCOPE).text, values) == render_template(template, values)
+    assert fill_template(rewrite_template(template, SCOPE).text, values) == render_template(
+        template, values
+    )
 
 
 @pytest.mark.parametrize("name", sorted(NULLS.keys() - {"replace"}))
@@ -56,18 +58,20 @@ def test_a_filter_reads_null_as_ours_does(name):
     for template in (f"{{{{ a | {name} }}}}", f"{{{{ any.b | {name} }}}}"):
         for a in (None, "b a"):
             values = {"a": a, "any": {"b": a}}
-            assert filled(for_autogpt(template, SCOPE).text, values) == render_template(
+            assert fill_template(rewrite_template(template, SCOPE).text, values) == render_template(
                 template, values
             )
 
 
 def test_a_report_gives_the_same_text():
     values = {"pages": PAGES}
-    assert filled(for_autogpt(REPORT, SCOPE).text, values) == render_template(REPORT, values)
+    assert fill_template(rewrite_template(REPORT, SCOPE).text, values) == render_template(
+        REPORT, values
+    )
 
 
 def test_a_plain_template_stays_plain():
-    assert for_autogpt("{{ n }}: {{ a }}", SCOPE) == ("{{ n }}: {{ (a or '') }}", False)
+    assert rewrite_template("{{ n }}: {{ a }}", SCOPE) == ("{{ n }}: {{ (a or '') }}", False)
 
 
 @pytest.mark.parametrize(
@@ -80,4 +84,4 @@ def test_a_plain_template_stays_plain():
 )
 def test_what_would_differ_is_refused_by_its_line(text):
     with pytest.raises(UsageError, match="line 2 of the template"):
-        for_autogpt(f"\n{text}", SCOPE)
+        rewrite_template(f"\n{text}", SCOPE)

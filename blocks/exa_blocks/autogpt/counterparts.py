@@ -12,15 +12,22 @@ from block_runtime import UsageError
 from block_runtime.plugin import ChatOptions, JsonSchema, RowStep, link_types
 from exa_blocks.autogpt import pins, stock
 from exa_blocks.autogpt.blocks import data, llm, logic, text, web
-from exa_blocks.autogpt.respelling import for_stock, for_twin, linked_pins
-from exa_blocks.autogpt.templates import for_autogpt
+from exa_blocks.autogpt.exa_settings import linked_pins, stock_settings, twin_settings
+from exa_blocks.autogpt.text_templates import rewrite_template
 from exa_blocks.autogpt.twins import twinned
 
-Places = Mapping[str, list[pins.Path]]
+InputPaths = Mapping[str, list[pins.Path]]
+"""For each input of ours, the inputs of AutoGPT's block that take it, with any path within."""
 _OPPOSITES = {"is_false": "is_true", "not_equals": "equals", "not_contains": "contains"}
-_SIGNS = {"equals": "==", "greater_than": ">", "at_least": ">=", "less_than": "<", "at_most": "<="}
-_DAY = re.compile(r"\d{4}-\d\d")
-_INSTEAD = {
+_OPERATORS = {
+    "equals": "==",
+    "greater_than": ">",
+    "at_least": ">=",
+    "less_than": "<",
+    "at_most": "<=",
+}
+_DATE_START = re.compile(r"\d{4}-\d\d")
+_ADVICE = {
     "flow.collect": "AutoGPT cannot tell when a row's stream ends. Link a list pin in its place.",
     "flow.only_new": "AutoGPT keeps no list of what was seen. Link past it, or run this from cron.",
 }
@@ -28,81 +35,91 @@ _INSTEAD = {
 
 @dataclass
 class Counterpart:
+    """An AutoGPT block, by its id, set up to do what a node of ours does."""
+
     id: str
     settings: dict[str, Any]
-    inputs: Places = field(default_factory=dict)
+    inputs: InputPaths = field(default_factory=dict)
     """Where the value of a pin of ours goes, if not to a pin of the same name."""
     outputs: Mapping[str, str] = field(default_factory=dict)
+    """Its name for each output of ours, where that differs."""
     may_fail: bool = True
     gates: Collection[str] = ()
     """The outputs that may give nothing while others give a value."""
-    lacks: frozenset[str] = frozenset()
+    missing_fields: frozenset[str] = frozenset()
     """The fields of our outputs that it leaves out."""
-    records: Collection[str] = ()
-    """The fields of any type that its settings make records, or null."""
+    record_fields: Collection[str] = ()
+    """The output fields of no declared type that, with these settings, hold a record or null."""
     before: Counterpart | None = None
-    """A node whose `output` is this one's `input`. Then both name all pins that they take."""
+    """A node whose `output` is this one's `input`. Each takes only the pins in its `inputs`."""
 
 
 def counterpart(step: RowStep, drop_in: bool) -> Counterpart:
-    """Raises `UsageError` if there is none."""
+    """What stands for a step in an export. Raises `UsageError` if nothing can."""
     name = step.block.name
-    if name in _GENERAL:
-        return _GENERAL[name](step)
-    if name in stock.CORE and drop_in:
-        settings = for_twin(step)
+    if name in _BY_BLOCK:
+        return _BY_BLOCK[name](step)
+    if name in stock.CORE_BLOCKS and drop_in:
+        settings = twin_settings(step)
         kind = pins.picked(("summary", "output_schema", "type"), settings.get("contents", settings))
-        return Counterpart(step.block.id, settings, records=["structured"] * (kind == "object"))
-    if name in stock.CORE:
-        return Counterpart(step.block.id, for_stock(step), lacks=stock.OUR_FIELDS)
+        record_fields = ["structured"] if kind == "object" else []
+        return Counterpart(step.block.id, settings, record_fields=record_fields)
+    if name in stock.CORE_BLOCKS:
+        return Counterpart(step.block.id, stock_settings(step), missing_fields=stock.OUR_FIELDS)
     if type(step.block) not in twinned():
         message = f"no block of AutoGPT does just what {name} does. Export the graph without it"
-        raise UsageError(_INSTEAD.get(name, f"{message}, and add that step in AutoGPT's builder."))
+        raise UsageError(_ADVICE.get(name, f"{message}, and add that step in AutoGPT's builder."))
     if not drop_in:
-        raise UsageError(f"no stock block does just what {name} does. {stock.DROP_IN}")
+        raise UsageError(f"no stock block does just what {name} does. {stock.DROP_IN_ADVICE}")
+    return _twin_counterpart(step)
+
+
+def _twin_counterpart(step: RowStep) -> Counterpart:
+    """The twin of a block outside `CORE_BLOCKS`, with our defaults set where AutoGPT's differ."""
     for pin in step.slots:
         if "null" in link_types.kinds(step.output_schema["properties"].get(pin, {})):
             raise UsageError(f"'{pin}' may be left out, which stops AutoGPT's nodes. Unlink it.")
     settings = dict(step.constants)
-    for pin in stock.DEFAULTS.get(name, {}).keys() - settings.keys() - linked_pins(step):
+    for pin in stock.DEFAULTS.get(step.block.name, {}).keys() - settings.keys() - linked_pins(step):
         settings[pin] = step.block.Input.model_fields[pin].default
         if settings[pin] is None:
             raise UsageError(f"'{pin}' has another default in AutoGPT. Set it.")
     return Counterpart(step.block.id, settings)
 
 
-def _moved(block_id: str, step: RowStep, inputs: Places, **more: Any) -> Counterpart:
-    """With the constants of the pins in `inputs` at their places there."""
+def _with_constants(block_id: str, step: RowStep, inputs: InputPaths, **more: Any) -> Counterpart:
+    """A counterpart whose settings are the step's constants, moved to the paths in `inputs`."""
     settings: dict[str, Any] = {}
-    for pin, places in inputs.items():
-        for place in places if pin in step.constants else ():
-            settings = pins.placed(settings, place, step.constants[pin])
+    for pin, paths in inputs.items():
+        if pin in step.constants:
+            for path in paths:
+                settings = pins.placed(settings, path, step.constants[pin])
     return Counterpart(block_id, settings, inputs, **more)
 
 
-def _given(step: RowStep) -> set[str]:
+def _given_pins(step: RowStep) -> set[str]:
     return linked_pins(step) | {pin for pin, value in step.constants.items() if value is not None}
 
 
-def _type(step: RowStep, pin: str) -> JsonSchema:
+def _input_type(step: RowStep, pin: str) -> JsonSchema:
     whole = (link.schema for link in step.links if link.sink == (pin,))
     return next(whole, link_types.type_of(step.constants.get(pin)))
 
 
 def _value(step: RowStep) -> Counterpart:
-    """StoreValue would not do: it passes on no null, and its links repeat."""
-    places: Places = {"value": [("input", "value")]}
-    made = _moved(
-        data.find_in_dictionary.id, step, places, outputs={"value": "output"}, may_fail=False
+    """FindInDictionary. StoreValue would not do: it passes on no null, and its links are static."""
+    paths: InputPaths = {"value": [("input", "value")]}
+    result = _with_constants(
+        data.find_in_dictionary.id, step, paths, outputs={"value": "output"}, may_fail=False
     )
-    made.settings["key"] = "value"
-    return made
+    result.settings["key"] = "value"
+    return result
 
 
 def _record(step: RowStep) -> Counterpart:
-    places: Places = {"fields": [("values",)]}
+    paths: InputPaths = {"fields": [("values",)]}
     outputs = {"record": "dictionary"}
-    return _moved(data.create_dictionary.id, step, places, outputs=outputs, may_fail=False)
+    return _with_constants(data.create_dictionary.id, step, paths, outputs=outputs, may_fail=False)
 
 
 def _template(step: RowStep) -> Counterpart:
@@ -114,26 +131,32 @@ def _template(step: RowStep) -> Counterpart:
         if len(link.sink) == 1:
             scope |= {name: {} for name in link_types.fields_of(link.schema)}
         elif len(link.sink) == 2:  # a field within a value may be missing
-            may_lack = [{"type": "null"}] * bool(link.fields)
-            scope[str(link.sink[1])] = {"anyOf": [link.schema, *may_lack]}
-    template, may_fail = for_autogpt(step.constants["template"], scope)
+            types = [link.schema, {"type": "null"}] if link.fields else [link.schema]
+            scope[str(link.sink[1])] = {"anyOf": types}
+    template, may_fail = rewrite_template(step.constants["template"], scope)
     settings = {"values": given, "format": template}
     return Counterpart(text.fill_text_template.id, settings, {}, {"text": "output"}, may_fail)
 
 
 def _condition(test: str, value: JsonSchema, to: JsonSchema, fixed: Any) -> str | None:
-    """A test of `flow.filter` in Jinja, for a value that is not null. `fixed` is a set `to`."""
-    kinds, folded = link_types.kinds(value) - {"null"}, "value.casefold()"
+    """A test of `flow.filter` as Jinja, for a value that is not null. None if there is no such.
+
+    `value` and `to` are the types of those pins, and `fixed` is the constant on `to`, if any.
+    """
+    kinds = link_types.kinds(value) - {"null"}
     if test == "is_true":
         return "value"
-    if test in _SIGNS and kinds | link_types.kinds(to) <= {"integer", "number", "boolean"}:
-        return f"value {_SIGNS[test]} to"
-    if kinds != {"string"}:
-        return None
+    if test in _OPERATORS and kinds | link_types.kinds(to) <= {"integer", "number", "boolean"}:
+        return f"value {_OPERATORS[test]} to"
+    return _text_condition(test, to, fixed) if kinds == {"string"} else None
+
+
+def _text_condition(test: str, to: JsonSchema, fixed: Any) -> str | None:
+    folded = "value.casefold()"
     if link_types.kinds(to) == {"string"} and test in ("equals", "contains"):
         return f"to.casefold() {'==' if test == 'equals' else 'in'} {folded}"
-    if test in _SIGNS and isinstance(fixed, str) and _DAY.match(fixed):
-        return f"value and {folded} {_SIGNS[test]} to.casefold()"
+    if test in _OPERATORS and isinstance(fixed, str) and _DATE_START.match(fixed):
+        return f"value and {folded} {_OPERATORS[test]} to.casefold()"
     if test in ("one_of", "contains") and type(fixed) is list and {*map(type, fixed)} == {str}:
         sign = "==" if test == "one_of" else "in"
         return f"({' or '.join(f'{choice.casefold()!r} {sign} {folded}' for choice in fixed)})"
@@ -141,66 +164,78 @@ def _condition(test: str, value: JsonSchema, to: JsonSchema, fixed: Any) -> str 
 
 
 def _filter(step: RowStep) -> Counterpart:
-    """A template gives the verdict, as Condition heeds case and reads text as numbers."""
+    """A template that makes the test, then IfInputMatches.
+
+    AutoGPT's Condition would not do: it heeds case, and reads text as numbers.
+    """
     if "test" in linked_pins(step):
         raise UsageError("a linked `test` cannot be checked for AutoGPT. Set it.")
     test = step.constants.get("test", "is_true")
     tested = "value" if "value" in {*step.constants, *linked_pins(step)} else "item"
     asked = _OPPOSITES.get(test, test)
-    holds = _condition(asked, _type(step, tested), _type(step, "to"), step.constants.get("to"))
+    holds = _condition(
+        asked, _input_type(step, tested), _input_type(step, "to"), step.constants.get("to")
+    )
     if not holds:
         raise UsageError(
             f"AutoGPT has no exact form of `{test}` for these values. It can test for true or "
             "false, compare numbers, compare with a set date, and look for equal or contained text."
         )
-    places: Places = {tested: [("values", "value")], "to": [("values", "to")]}
-    before = _moved(text.fill_text_template.id, step, places)
+    paths: InputPaths = {tested: [("values", "value")], "to": [("values", "to")]}
+    before = _with_constants(text.fill_text_template.id, step, paths)
     before.settings["format"] = f"{{{{ 'yes' if value is not none and {holds} else 'no' }}}}"
-    places, outputs = {"item": [("yes_value",), ("no_value",)]}, {"item": "yes", "rejected": "no"}
-    made = _moved(logic.if_input_matches.id, step, places, gates=outputs, before=before)
-    made.settings["value"] = "yes" if asked == test else "no"
-    made.outputs = {pin: f"{branch}_output" for pin, branch in outputs.items()}
-    return made
+    paths, outputs = {"item": [("yes_value",), ("no_value",)]}, {"item": "yes", "rejected": "no"}
+    result = _with_constants(logic.if_input_matches.id, step, paths, gates=outputs, before=before)
+    result.settings["value"] = "yes" if asked == test else "no"
+    result.outputs = {pin: f"{branch}_output" for pin, branch in outputs.items()}
+    return result
 
 
 def _generate(step: RowStep) -> Counterpart:
-    if "temperature" in _given(step) or "model" not in _given(step):
+    if "temperature" in _given_pins(step) or "model" not in _given_pins(step):
         raise UsageError("AutoGPT takes no temperature, and needs `model` set to one of its own.")
-    places: Places = {pin: [(pin,)] for pin in ("prompt", "model", "max_tokens")}
-    places = {**places, "system": [("sys_prompt",)]}
-    made = _moved(llm.generate_text.id, step, places, outputs={"text": "response"})
-    made.settings.setdefault("max_tokens", ChatOptions().max_tokens)
-    return made
+    paths: InputPaths = {pin: [(pin,)] for pin in ("prompt", "model", "max_tokens")}
+    paths = {**paths, "system": [("sys_prompt",)]}
+    result = _with_constants(llm.generate_text.id, step, paths, outputs={"text": "response"})
+    result.settings.setdefault("max_tokens", ChatOptions().max_tokens)
+    return result
 
 
-def _request(step: RowStep) -> Counterpart:
-    given, linked, constants = _given(step), linked_pins(step), step.constants
-    params, url = constants.get("params", {}), constants.get("url", "")
-    is_plain = "url" not in linked and {*map(type, params.values())} <= {str, int}
+def _check_request(step: RowStep) -> None:
+    """Raise `UsageError` with all that SendWebRequest could not do for an `http.request`."""
+    given, linked, constants = _given_pins(step), linked_pins(step), step.constants
+    params = constants.get("params", {})
+    params_fit_url = "url" not in linked and {*map(type, params.values())} <= {str, int}
+    is_record = link_types.kinds(_input_type(step, "body")) == {"object"}
+    is_json = constants.get("encoding") in (None, "json")
+    has_unfit_body = "body" in given and not (is_record and is_json)
+    has_unfit_params = bool(params) and not params_fit_url
     faults = {
         "has no `credential`: remove it, and add the header in AutoGPT": step.credential,
         "gives only `data`: unlink the other outputs": step.wanted - {"data"},
         "needs `method` and `encoding` set, not linked": linked & {"method", "encoding"},
-        "takes no `params`: put them in the `url`": "params" in linked or (params and not is_plain),
-        "sends only a record, as JSON: link its fields as `body.NAME`": "body" in given
-        and (
-            link_types.kinds(_type(step, "body")) != {"object"}
-            or constants.get("encoding") not in (None, "json")
-        ),
+        "takes no `params`: put them in the `url`": "params" in linked or has_unfit_params,
+        "sends only a record, as JSON: link its fields as `body.NAME`": has_unfit_body,
     }
-    if found := [words for words, is_so in faults.items() if is_so]:
+    if found := [text for text, applies in faults.items() if applies]:
         raise UsageError(f"AutoGPT's web request {'. It '.join(found)}.")
-    places: Places = {pin: [(pin,)] for pin in ("url", "headers", "body")}
-    made = _moved(web.web_request.id, step, places, outputs={"data": "response"})
+
+
+def _request(step: RowStep) -> Counterpart:
+    _check_request(step)
+    given, constants = _given_pins(step), step.constants
+    params, url = constants.get("params", {}), constants.get("url", "")
+    paths: InputPaths = {pin: [(pin,)] for pin in ("url", "headers", "body")}
+    result = _with_constants(web.web_request.id, step, paths, outputs={"data": "response"})
     method = constants.get("method") or ("POST" if "body" in given else "GET")
-    made.settings["method"] = method.upper()
+    result.settings["method"] = method.upper()
     if params:
         address = url.strip().partition("#")[0]
-        made.settings["url"] = f"{address}{'&' if '?' in address else '?'}{urlencode(params)}"
-    return made
+        result.settings["url"] = f"{address}{'&' if '?' in address else '?'}{urlencode(params)}"
+    return result
 
 
-_GENERAL: dict[str, Callable[[RowStep], Counterpart]] = {
+_BY_BLOCK: dict[str, Callable[[RowStep], Counterpart]] = {
     "flow.value": _value,
     "flow.each": lambda step: Counterpart(data.step_through_items.id, dict(step.constants)),
     "flow.record": _record,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any, cast
 
@@ -12,89 +13,150 @@ from block_runtime.plugin import (
     ZERO,
     BatchInputs,
     GraphEstimate,
+    Plan,
     block_estimate,
     common_inputs,
     input_problems,
 )
 from exa_blocks.autogpt import pins
-from exa_blocks.autogpt.plan import AgentPlan, AgentStep
-from exa_blocks.autogpt.queues import Queued
+from exa_blocks.autogpt.queues import QueueStep, Values
+from exa_blocks.autogpt.steps import AgentStep
 
 
 def estimate_agent(
-    plan: AgentPlan, inputs: Mapping[str, Any], each: BatchInputs | None
+    plan: Plan, inputs: Mapping[str, Any], each: BatchInputs | None
 ) -> GraphEstimate:
+    """The estimate for an agent's plan, run once or for each row of a batch."""
     total = GraphEstimate()
     if each is None:
         known, passes = plan.graph.bind(inputs), 1
     else:
         known, _, passes = common_inputs(plan.graph, inputs, each)
-    total.row_prices[None] = _Walk(total, known, passes, True).price(plan)
+    total.row_prices[None] = _AgentEstimator(total, known, passes, bounded=True).price(plan)
     return total
 
 
-class _Walk:
-    """One graph. A stream of unknown length, or a cycle, counts as one value and as unbounded."""
+@dataclass
+class _Arrivals:
+    """What can reach one step's linked inputs in one pass."""
+
+    counts: Counter[str] = field(default_factory=Counter)
+    """The most values, by input."""
+    values: Values = field(default_factory=dict)
+    """The values that are known before the run, as they come straight from the agent's inputs."""
+    sizes: dict[str, int | None] = field(default_factory=dict)
+    """The most items in a list, by input. None if that is not known."""
+    bounded: bool = True
+    """False if a cycle, or a stream of unknown length, feeds the step."""
+
+
+class _AgentEstimator:
+    """Prices the steps of one agent or sub-graph, sources first, and lists them in `total`.
+
+    A stream of unknown length, or a cycle, counts as one value and makes the estimate unbounded.
+    """
 
     def __init__(
         self, total: GraphEstimate, inputs: Mapping[str, Any], passes: int, bounded: bool
     ) -> None:
-        self.total, self.inputs, self.passes, self.bounded = total, inputs, passes, bounded
-        self.arrivals: dict[Queued, Counter[str]] = defaultdict(Counter)
-        self.values: dict[Queued, dict[str, Any]] = defaultdict(dict)
-        self.sizes: dict[Queued, dict[str, int | None]] = defaultdict(dict)
-        self.endless: set[Queued] = set()
-        self.outputs: Counter[str] = Counter()
+        """The graph runs `passes` times. Unless `bounded`, it may run more often."""
+        self._total, self._inputs, self._passes, self._bounded = total, inputs, passes, bounded
+        self._arrivals: dict[QueueStep, _Arrivals] = defaultdict(_Arrivals)
+        self.output_counts: Counter[str] = Counter()
+        """The most values of each output in one pass, where that has a bound."""
 
-    def price(self, plan: AgentPlan) -> Decimal:
+    def price(self, plan: Plan) -> Decimal:
         """The price of one pass."""
-        return sum((self._visit(cast("AgentStep", step)) for step in plan.steps.values()), ZERO)
+        steps = (cast("AgentStep", step) for step in plan.steps.values())
+        return sum(map(self._price_step, steps), ZERO)
 
-    def _visit(self, step: AgentStep) -> Decimal:
-        arrivals = self.arrivals[step]
-        flowing = [arrivals[name] for name in step.needs - step.static]
-        linked = min(flowing) if flowing else 1 + sum(arrivals[name] - 1 for name in step.static)
-        count = max(1, linked + (step.starts and bool(step.needs)))
-        bounded = self.bounded and not step.loops and step not in self.endless
-        values = {n: v for n, v in self.values[step].items() if arrivals[n] == 1 and not step.loops}
-        later = step.needs - values.keys()
-        if step.takes and step.takes in self.inputs:
-            values["value"] = self.inputs[step.takes]
-        elif step.takes:
-            later.add("value")
-        known = step.inputs(values | dict.fromkeys(later - step.parts.keys()))
-        unknown = {pin: self._size(step, pin, known.get(pin)) for pin in map(pins.base, later)}
-        if step.takes:
-            for _, code, text in input_problems(step.block.Input, known, []):
-                raise UsageError(f"The input '{step.takes}' is not valid: {text}", code)
-        if isinstance(step.child, AgentPlan):
-            inner = _Walk(self.total, known, self.passes * count, bounded)
+    def _price_step(self, step: AgentStep) -> Decimal:
+        """The price of all of a step's firings in one pass."""
+        firings = self._max_firings(step)
+        bounded = self._bounded and not step.cyclic and self._arrivals[step].bounded
+        known, unknown = self._known_inputs(step)
+        if step.input_name:
+            _check_input(step, known)
+        if step.child:
+            inner = _AgentEstimator(self._total, known, self._passes * firings, bounded)
             usd = inner.price(step.child)
-            one = Estimate(usd=usd, items=inner.outputs)
+            one = Estimate(usd=usd, items=inner.output_counts)
         else:
             one = block_estimate(step.block, known, unknown)
-        if not step.child and (one.calls or one.usd or one.note or not one.bounded):
-            self.total.nodes[step.name] = one.times(count * self.passes, bounded)
-        if step.gives and bounded:
-            self.outputs[step.gives] += count
-        for pin, wires in step.wires.items():
-            each = one.items.get(pin) if pin in step.each else 1
-            for wire in wires:
-                first = wire.name not in self.arrivals[wire.sink]
-                self.arrivals[wire.sink][wire.name] += count * (1 if each is None else each)
-                if each is None or not bounded:
-                    self.endless.add(wire.sink)
-                size = None if pin in step.each or wire.pick else one.items.get(pin)
-                if step.takes and not wire.pick and (value := known.get("value")) is not None:
-                    self.values[wire.sink][wire.name] = value
-                self.sizes[wire.sink][wire.name] = size if first else None
-        return one.usd * count
+            if one.calls or one.usd or one.note or not one.bounded:
+                self._total.nodes[step.name] = one.times(firings * self._passes, bounded)
+        if step.output_name and bounded:
+            self.output_counts[step.output_name] += firings
+        self._count_arrivals(step, one, firings, bounded)
+        if step.input_name and known.get("value") is not None:
+            self._pass_on_value(step, known["value"])
+        return one.usd * firings
 
-    def _size(self, step: AgentStep, pin: str, known: Any) -> int | None:
-        """The most items on a pin, which dynamic pins may add to."""
-        size = len(known) if isinstance(known, list) else 0
-        whole = self.sizes[step].get(pin) if pin in step.needs or step.takes else size
-        ends = [
-            p[0] + 1 for name, p in step.parts.values() if name == pin and isinstance(p[0], int)
-        ]
-        return None if whole is None else max([whole, *ends])
+    def _max_firings(self, step: AgentStep) -> int:
+        counts = self._arrivals[step].counts
+        if queued_inputs := step.linked_inputs - step.static_inputs:
+            firings = min(counts[pin] for pin in queued_inputs)
+        else:  # once when all static inputs have a value, and again for each further value
+            firings = 1 + sum(counts[pin] - 1 for pin in step.static_inputs)
+        if step.fires_at_start and step.linked_inputs:
+            firings += 1
+        return max(1, firings)
+
+    def _known_inputs(self, step: AgentStep) -> tuple[Values, dict[str, int | None]]:
+        """The inputs that are known before the run, and the most items on each other pin."""
+        arrivals = self._arrivals[step]
+        values: Values = {}
+        if not step.cyclic:
+            values = {pin: v for pin, v in arrivals.values.items() if arrivals.counts[pin] == 1}
+        given_later = step.linked_inputs - values.keys()
+        if step.input_name:
+            if step.input_name in self._inputs:
+                values["value"] = self._inputs[step.input_name]
+            else:
+                given_later.add("value")
+        # A null hides any constant on a pin whose whole value comes later.
+        known = step.block_inputs(values | dict.fromkeys(given_later - step.dynamic_inputs.keys()))
+        unknown_pins = map(pins.base, given_later)
+        return known, {pin: self._max_items(step, pin, known.get(pin)) for pin in unknown_pins}
+
+    def _max_items(self, step: AgentStep, pin: str, constant: Any) -> int | None:
+        """The most items in the list on a pin, counting those that dynamic pins add, or None."""
+        if pin in step.linked_inputs or step.input_name:
+            size = self._arrivals[step].sizes.get(pin)
+        else:
+            size = len(constant) if isinstance(constant, list) else 0
+        if size is None:
+            return None
+        for base, path in step.dynamic_inputs.values():
+            if base == pin and isinstance(path[0], int):
+                size = max(size, path[0] + 1)
+        return size
+
+    def _count_arrivals(self, step: AgentStep, one: Estimate, firings: int, bounded: bool) -> None:
+        """Note at each of a step's sinks what it sends there. `one` is one firing's estimate."""
+        for pin, links in step.outgoing.items():
+            is_stream = pin in step.each
+            per_firing = one.items.get(pin) if is_stream else 1
+            for link in links:
+                arrivals = self._arrivals[link.sink]
+                is_shared = link.sink_pin in arrivals.counts  # another link leads there too
+                has_size = not (is_stream or link.pick or is_shared)
+                arrivals.sizes[link.sink_pin] = one.items.get(pin) if has_size else None
+                arrivals.counts[link.sink_pin] += firings * (
+                    1 if per_firing is None else per_firing
+                )
+                if per_firing is None or not bounded:
+                    arrivals.bounded = False
+
+    def _pass_on_value(self, step: AgentStep, value: Any) -> None:
+        """Make the value of an agent's input known to the steps that take the whole of it."""
+        for links in step.outgoing.values():
+            for link in links:
+                if not link.pick:
+                    self._arrivals[link.sink].values[link.sink_pin] = value
+
+
+def _check_input(step: AgentStep, inputs: Values) -> None:
+    if problem := next(iter(input_problems(step.block.Input, inputs, [])), None):
+        _, code, text = problem
+        raise UsageError(f"The input '{step.input_name}' is not valid: {text}", code)

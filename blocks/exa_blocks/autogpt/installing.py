@@ -10,12 +10,12 @@ from pathlib import Path
 from block_runtime import UsageError
 from block_runtime.plugin import replacing
 
-VERSION = 1
+MANIFEST_VERSION = 1
 KEPT = ".exa-blocks"
 """The folder of the stock files. It lies outside `backend/`, where the loader would find them."""
-_HEAD = "# Written by `exa-blocks autogpt install`. `exa-blocks autogpt uninstall` undoes it.\n"
+_HEADER = "# Written by `exa-blocks autogpt install`. `exa-blocks autogpt uninstall` undoes it.\n"
 _SHIM = "_exa_blocks.py"
-_SHIM_CODE = f"""{_HEAD}import logging
+_SHIM_CODE = f"""{_HEADER}import logging
 from importlib import import_module
 
 from backend import sdk
@@ -29,7 +29,7 @@ else:
     globals().update(twins(sdk))
 """
 # It stands in for each stock module, so that code which imports a block from there goes on working.
-_STUB_CODE = f"""{_HEAD}from . import _exa_blocks
+_STUB_CODE = f"""{_HEADER}from . import _exa_blocks
 
 
 def __getattr__(name):
@@ -38,10 +38,13 @@ def __getattr__(name):
 
 
 def install(backend: str | Path) -> list[str]:
-    """Gives the names of the stock files that it set aside. A second install renews the first."""
+    """Install the twins, and return the names of the stock files that were set aside.
+
+    A second install renews the first.
+    """
     from exa_blocks.autogpt.twins import twinned
 
-    folder, kept = _places(Path(backend))
+    folder, kept = _folders(Path(backend))
     with _file_errors():
         if kept.exists():
             uninstall(backend)
@@ -49,12 +52,12 @@ def install(backend: str | Path) -> list[str]:
         modules = {path.name: ast.parse(path.read_bytes(), path) for path in folder.glob("*.py")}
         stock = [name for name, tree in modules.items() if ours.keys() & _block_ids(tree).keys()]
         tests = [name for name in modules if name.endswith("_test.py") and name != "_test.py"]
-        for fault in _faults(modules, stock, tests, ours):
+        if fault := next(_incompatibilities(modules, stock, tests, ours), None):
             raise UsageError(f"{fault} Nothing was changed. Upgrade exa-blocks.", "unknown_backend")
         written = dict.fromkeys(stock, _STUB_CODE) | {_SHIM: _SHIM_CODE}
         kept.mkdir()
         with replacing(kept / "installed.json") as file:
-            file.write(json.dumps({"version": VERSION, "written": written}).encode())
+            file.write(json.dumps({"version": MANIFEST_VERSION, "written": written}).encode())
         try:
             for name in (*stock, *tests):
                 shutil.move(folder / name, kept / name)
@@ -68,12 +71,12 @@ def install(backend: str | Path) -> list[str]:
 
 
 def uninstall(backend: str | Path) -> list[str]:
-    """Gives the names of the stock files that it put back."""
-    folder, kept = _places(Path(backend))
+    """Undo `install`, and return the names of the stock files that were put back."""
+    folder, kept = _folders(Path(backend))
     if not kept.is_dir():
         raise UsageError(f"exa-blocks is not installed in {kept.parent}.", "not_installed")
     with _file_errors():
-        written, originals = _written(kept / "installed.json"), sorted(kept.glob("*.py"))
+        written, originals = _read_manifest(kept / "installed.json"), sorted(kept.glob("*.py"))
         for name in sorted({*written, *(original.name for original in originals)}):
             _check_unchanged(folder / name, kept / name, written.get(name))
         for name, code in written.items():
@@ -85,8 +88,11 @@ def uninstall(backend: str | Path) -> list[str]:
     return [original.name for original in originals]
 
 
-def _places(given: Path) -> tuple[Path, Path]:
-    """The Exa blocks' folder, and that for what we keep. A folder near the backend will do."""
+def _folders(given: Path) -> tuple[Path, Path]:
+    """The backend's folder of Exa blocks, and the folder for the stock files that we set aside.
+
+    `given` may be the backend, its `backend` package, `autogpt_platform` or the whole checkout.
+    """
     given = given.expanduser().resolve()
     for root in (given, given / "backend", given / "autogpt_platform" / "backend", given.parent):
         if ((folder := root / "backend" / "blocks" / "exa") / "_config.py").is_file():
@@ -107,20 +113,20 @@ def _file_errors() -> Iterator[None]:
 def _block_ids(module: ast.Module) -> dict[str, str]:
     """The name of each block class in a module, by its id. The module is not run."""
     return {
-        str(node.value.value): definition.name
+        str(keyword.value.value): definition.name
         for definition in module.body
         if isinstance(definition, ast.ClassDef) and definition.name.endswith("Block")
         for node in ast.walk(definition)
         if isinstance(node, ast.Call) and getattr(node.func, "attr", "") == "__init__"
-        for node in node.keywords
-        if node.arg == "id" and isinstance(node.value, ast.Constant)
+        for keyword in node.keywords
+        if keyword.arg == "id" and isinstance(keyword.value, ast.Constant)
     }
 
 
-def _faults(
+def _incompatibilities(
     modules: dict[str, ast.Module], stock: list[str], tests: list[str], ours: dict[str, str]
 ) -> Iterator[str]:
-    """What a backend newer than the one that we know would lose."""
+    """A sentence for each thing that an install would break, in a backend newer than we know."""
     for name in stock:
         for block_id, block in _block_ids(modules[name]).items():
             if block_id not in ours:
@@ -134,12 +140,13 @@ def _faults(
                     yield f"{name} needs {min(lost)} from {source}, which would be replaced."
 
 
-def _written(manifest: Path) -> dict[str, str]:
+def _read_manifest(manifest: Path) -> dict[str, str]:
+    """The code of each file that `install` wrote, by name."""
     if not manifest.exists():  # an install that stopped before it moved anything
         return {}
     try:
         saved = json.loads(manifest.read_bytes())
-        if saved["version"] == VERSION:
+        if saved["version"] == MANIFEST_VERSION:
             return dict(saved["written"])
     except (ValueError, KeyError, TypeError):
         raise UsageError(
@@ -153,9 +160,13 @@ def _content(path: Path) -> bytes | None:
 
 
 def _check_unchanged(path: Path, original: Path, code: str | None) -> None:
-    """A file that was never set aside is still the stock one, and stays."""
+    """Raise `UsageError` if a file that we wrote has been edited since.
+
+    A file that was never set aside is still the stock one, and is not checked.
+    """
     is_ours = original.exists() or path.name == _SHIM
-    if is_ours and _content(path) not in (None, _content(original), code and code.encode()):
+    installed = None if code is None else code.encode()
+    if is_ours and _content(path) not in (None, _content(original), installed):
         other = f", or delete {original} to keep it" if original.exists() else ""
         message = f"{path} has changed since the install. Move it away{other}."
         raise UsageError(f"{message} Then run this again.", "changed_file")

@@ -12,6 +12,7 @@ _SEPARATOR = re.compile(r"_([#$@])_")
 
 
 def base(name: str) -> str:
+    """The pin that a name refers to, without any path within it."""
     return _SEPARATOR.split(name, 1)[0]
 
 
@@ -29,6 +30,7 @@ def split(name: str) -> tuple[str, Path]:
 
 
 def joined(pin: str, path: Path) -> str:
+    """The name of the dynamic pin for a path within a pin."""
     return pin + "".join(f"_$_{key}" if isinstance(key, int) else f"_#_{key}" for key in path)
 
 

@@ -1,63 +1,73 @@
-"""The queue rule: values wait on each pin, and the nth on one meets the nth on the others.
+"""AutoGPT's matcher: values queue on each pin, and the nth on one meets the nth on the others.
 
-It knows no rows, so it allows cycles. A firing's place is its number among its node's firings.
+It knows no rows, so it allows cycles. The last number of a firing's path counts the firings of its
+node. A *pass* is one use of an agent or a sub-graph on one set of inputs.
 """
 
 from __future__ import annotations
 
-import asyncio
 from collections import defaultdict, deque
 from collections.abc import AsyncIterator, Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, cast
 
+import anyio
 from pydantic_core import to_json
 
 from block_runtime import Context, Run
 from block_runtime.plugin import MAX_ROWS, Failure, Gap, Matcher, OverBudget, RowPath, Step
 
-MAX_TURNS = 12_000
-"""The firings, in one pass, of a node in or behind a cycle. Any other may have `MAX_ROWS`."""
-MAX_LOOP_BYTES = 32 << 20
-"""Of one value in a cycle, where it could double at each turn."""
+MAX_CYCLE_FIRINGS = 12_000
+"""How often a node in or behind a cycle may fire in one pass. For others it is `MAX_ROWS`."""
+MAX_CYCLE_VALUE_BYTES = 32 << 20
+"""The size of one value in a cycle, where it could double each time round."""
 MAX_GROWTH_BYTES = 64 << 20
-"""Of all values that are no smaller than the one before, on a pin that nothing holds back."""
-UNUSABLE = "unusable_inputs"
+"""The total size of a self-feeding node's values, less those smaller than the pin's last one."""
+UNUSABLE_INPUTS = "unusable_inputs"
 """The code of a failure that leaves the `error` pin silent, as the block never ran."""
 Values = dict[str, Any]
 
 
 @dataclass(slots=True)
-class Wire:
-    sink: Queued
-    name: str
+class QueueLink:
+    """A link, as its source holds it."""
+
+    sink: QueueStep
+    sink_pin: str
     static: bool
     pick: Callable[[Any], Any] | None
-    """Takes a part of the value. If that is null, nothing is sent."""
+    """Takes the linked part out of the value. If that part is null, nothing is sent."""
 
 
-class Queued(Step):
-    wires: dict[str, list[Wire]]
-    """By output pin."""
-    needs: set[str]
-    """The linked inputs. A set of values fires once it has them all."""
-    static: set[str]
-    """Those of them whose last value is used again."""
-    starts = loops = False
-    unchecked = False
+class QueueStep(Step):
+    """A step, with what the matcher needs to know of its links."""
+
+    outgoing: dict[str, list[QueueLink]]
+    """The links that leave it, by output pin."""
+    linked_inputs: set[str]
+    """It fires once a set has a value for each of these."""
+    static_inputs: set[str]
+    """The linked inputs whose last value is used again."""
+    fires_at_start = False
+    cyclic = False
+    """Whether it lies in or behind a cycle."""
+    self_feeding = False
     """Whether only a cycle feeds it, so that nothing outside limits its firings."""
-    takes: str | None = None
-    """The graph's input that replaces its `value`."""
-    gives: str | None = None
-    """The graph's output that gathers its `value`. An outer graph gets its `output` pin."""
+    input_name: str | None = None
+    """For an input block, the agent's input that replaces its `value`."""
+    output_name: str | None = None
+    """For an output block, the agent's output that gathers its `value`.
 
-    def fill(self, values: Values, run: Run) -> Values:
-        """The block's inputs for a full set of values."""
+    An outer graph gets what the block gives on its `output` pin instead.
+    """
+
+    def firing_inputs(self, values: Values, run: Run) -> Values:
+        """The block's inputs for a full set of linked values."""
         raise NotImplementedError
 
 
 @dataclass(slots=True)
-class _Firing:
+class _QueuedFiring:
     ctx: Context
     held: deque[tuple[str, Any]] = field(default_factory=deque)
     """What it gave while an earlier firing of its node was still under way."""
@@ -66,29 +76,39 @@ class _Firing:
 
 
 @dataclass(slots=True)
-class _Queue:
+class _NodeQueue:
     """All that one node has waiting or under way."""
 
     sets: dict[int, Values] = field(default_factory=dict)
+    """The sets of inputs that still lack a value, numbered in the order of their opening."""
     opened: int = 0
+    """How many sets there have been."""
     next_set: dict[str, int] = field(default_factory=dict)
     """For each input, the oldest set that may lack it."""
     latest: Values | None = None
+    """The set that fired last, from which static inputs are repeated."""
     fired: int = 0
-    firings: deque[_Firing] = field(default_factory=deque)
+    firings: deque[_QueuedFiring] = field(default_factory=deque)
+    """The firings whose outputs have not all been sent on, oldest first."""
     unstarted: deque[Context] = field(default_factory=deque)
     running: int = 0
     cut: bool = False
-    last_size: dict[str, int] = field(default_factory=dict)
-    growth: int = 0
+    """Whether the cap cut a firing short. The node then sends nothing more."""
+    last_bytes: dict[str, int] = field(default_factory=dict)
+    """The size of the last value on each output pin."""
+    grown_bytes: int = 0
+    """What counts towards `MAX_GROWTH_BYTES`."""
 
 
-class Queues(Matcher):
-    tell: Callable[[tuple[str, Any]], None] | None = None
+class QueueMatcher(Matcher):
+    """One pass of an agent."""
+
+    on_output: Callable[[tuple[str, Any]], None] | None = None
+    """In a sub-graph, it is given each output's name and value as they come."""
 
     def __init__(
         self,
-        steps: Iterable[Queued],
+        steps: Iterable[QueueStep],
         run: Run,
         row: RowPath,
         done: Callable[[Matcher], None],
@@ -96,64 +116,70 @@ class Queues(Matcher):
     ) -> None:
         super().__init__(run, row, done, parent)
         self._steps = list(steps)
-        self._queues: dict[Queued, _Queue] = defaultdict(_Queue)
-        self._outputs: dict[str, list[Any]] = {s.gives: [] for s in self._steps if s.gives}
+        self._queues: dict[QueueStep, _NodeQueue] = defaultdict(_NodeQueue)
+        self._outputs: dict[str, list[Any]] = {
+            step.output_name: [] for step in self._steps if step.output_name
+        }
         self._inputs: Values = {}
         self._unfinished = 1
-        self._runaway = False
+        """The firings that have not ended, and one more until `start` returns."""
+        self._halted = False
 
     def start(self, inputs: Values) -> None:
         self._inputs = inputs
         for step in self._steps:
-            if step.starts:
+            if step.fires_at_start:
                 self._fire(step, {})
-        self._count_down()
+        self._finish_one()
 
     def emit(self, ctx: Context, pin: str, value: Any) -> None:
-        step = cast("Queued", ctx.step)
+        step = cast("QueueStep", ctx.step)
         if type(value) is not Gap:
-            if step.loops:
-                self._weigh(step, pin, len(to_json(value)))
+            if step.cyclic:
+                self._check_size(step, pin, len(to_json(value)))
             ctx.scope.held.append((pin, value))
             self._pass_on(step)
 
     def finish(self, ctx: Context, gap: Gap | None) -> None:
-        step, firing = cast("Queued", ctx.step), ctx.scope
+        step, firing = cast("QueueStep", ctx.step), ctx.scope
         queue = self._queues[step]
-        if gap is Gap.FAILED and ctx.failures[-1].code != UNUSABLE:
+        if gap is Gap.FAILED and ctx.failures[-1].code != UNUSABLE_INPUTS:
             firing.held.append(("error", ctx.failures[-1].message))
         firing.ended, firing.gap = True, gap
         queue.running -= 1
-        self._launch(queue)
+        self._submit_next(queue)
         self._pass_on(step)
-        self._count_down()
+        self._finish_one()
 
     def outputs(self) -> tuple[dict[str, Any], dict[str, Gap]]:
         outputs = {name: list(values) for name, values in self._outputs.items()}
         if self.cut or self._unfinished:
             return outputs, dict.fromkeys(outputs, Gap.CUT)
-        lost = self.errors and not any(outputs.values())
-        return outputs, dict.fromkeys(outputs if lost else (), Gap.FAILED)
+        if self.errors and not any(outputs.values()):
+            return outputs, dict.fromkeys(outputs, Gap.FAILED)
+        return outputs, {}
 
-    def _weigh(self, step: Queued, pin: str, size: int) -> None:
+    def _check_size(self, step: QueueStep, pin: str, size: int) -> None:
+        """Halt the pass if the values in a cycle grow without end."""
         queue = self._queues[step]
-        if step.unchecked and size >= queue.last_size.get(pin, 0):
-            queue.growth += size
-        queue.last_size[pin] = size
-        if size > MAX_LOOP_BYTES:
-            self._halt(step, "value_too_large", f"'{pin}' grew over {MAX_LOOP_BYTES >> 20} MiB.")
-        elif queue.growth > MAX_GROWTH_BYTES:
+        if step.self_feeding and size >= queue.last_bytes.get(pin, 0):
+            queue.grown_bytes += size
+        queue.last_bytes[pin] = size
+        if size > MAX_CYCLE_VALUE_BYTES:
+            cause = f"'{pin}' grew over {MAX_CYCLE_VALUE_BYTES >> 20} MiB."
+            self._halt(step, "value_too_large", cause)
+        elif queue.grown_bytes > MAX_GROWTH_BYTES:
             cause = f"It gave over {MAX_GROWTH_BYTES >> 20} MiB in {queue.fired:,} firings."
             self._halt(step, "value_too_large", cause)
 
-    def _halt(self, step: Queued, code: str, cause: str) -> None:
+    def _halt(self, step: QueueStep, code: str, cause: str) -> None:
         """Fire nothing more in this pass."""
-        if not self._runaway:
-            self._runaway = True
-            remedy = "Give its loop a way out, or split" if step.loops else "Split"
+        if not self._halted:
+            self._halted = True
+            remedy = "Give its loop a way out, or split" if step.cyclic else "Split"
             self.fail(Failure(step.name, list(self.row), code, f"{cause} {remedy} the job."))
 
-    def _pass_on(self, step: Queued) -> None:
+    def _pass_on(self, step: QueueStep) -> None:
         """Send on what a node gave: all of an earlier firing before any of a later one."""
         queue = self._queues[step]
         while queue.firings and not queue.cut:
@@ -163,90 +189,109 @@ class Queues(Matcher):
             if not firing.ended:
                 return
             queue.firings.popleft()
-            firing.ctx.scope = None  # with no cycle, it is freed at once
+            firing.ctx.scope = None  # with no reference cycle, it is freed at once
             queue.cut = firing.gap is Gap.CUT  # later values would meet this firing's partners
-            if step.gives and not firing.gap:
-                self._outputs[step.gives].append(firing.ctx.inputs.get("value"))
+            if step.output_name and not firing.gap:
+                self._outputs[step.output_name].append(firing.ctx.inputs.get("value"))
 
-    def _send(self, step: Queued, pin: str, value: Any) -> None:
-        if self.tell and step.gives and pin == "output":
-            self.tell((step.gives, value))
-        for wire in step.wires.get(pin, ()):
-            if not wire.pick:
-                self._receive(wire, value)
-            elif (part := wire.pick(value)) is not None:
-                self._receive(wire, part)
+    def _send(self, step: QueueStep, pin: str, value: Any) -> None:
+        if self.on_output and step.output_name and pin == "output":
+            self.on_output((step.output_name, value))
+        for link in step.outgoing.get(pin, ()):
+            if not link.pick:
+                self._receive(link, value)
+            elif (part := link.pick(value)) is not None:
+                self._receive(link, part)
 
-    def _receive(self, wire: Wire, value: Any) -> None:
-        step, queue = wire.sink, self._queues[wire.sink]
-        number = queue.next_set.get(wire.name, 0)
+    def _receive(self, link: QueueLink, value: Any) -> None:
+        """Put a value in the sink's oldest set that lacks that input, and fire any full set."""
+        step, queue = link.sink, self._queues[link.sink]
+        number = queue.next_set.get(link.sink_pin, 0)
         while number < queue.opened and number not in queue.sets:
             number += 1
-        queue.next_set[wire.name] = number + 1
+        queue.next_set[link.sink_pin] = number + 1
         queue.opened = max(queue.opened, number + 1)
-        queue.sets.setdefault(number, {})[wire.name] = value
-        if self._fire_if_full(step, queue, number) and wire.static:
+        queue.sets.setdefault(number, {})[link.sink_pin] = value
+        if self._fire_if_full(step, queue, number) and link.static:
             for waiting in list(queue.sets):
                 self._fire_if_full(step, queue, waiting)
 
-    def _fire_if_full(self, step: Queued, queue: _Queue, number: int) -> bool:
+    def _fire_if_full(self, step: QueueStep, queue: _NodeQueue, number: int) -> bool:
         values = queue.sets[number]
-        if step.static and queue.latest:
-            values = {name: queue.latest[name] for name in step.static} | values
-        if len(values) < len(step.needs):
+        if step.static_inputs and queue.latest:
+            values = {name: queue.latest[name] for name in step.static_inputs} | values
+        if len(values) < len(step.linked_inputs):
             return False
         del queue.sets[number]
         queue.latest = values
         self._fire(step, values)
         return True
 
-    def _fire(self, step: Queued, values: Values) -> None:
-        queue, limit = self._queues[step], MAX_TURNS if step.loops else MAX_ROWS
+    def _fire(self, step: QueueStep, values: Values) -> None:
+        queue = self._queues[step]
+        limit = MAX_CYCLE_FIRINGS if step.cyclic else MAX_ROWS
         if queue.fired == limit:
             self._halt(step, "too_many_firings", f"It fired {limit:,} times, which is the limit.")
-        if self._runaway:
+        if self._halted:
             return
-        if step.takes in self._inputs:
-            values = values | {"value": self._inputs[step.takes]}
-        ctx = Context(self.run, self, step, (*self.row, queue.fired), step.fill(values, self.run))
-        ctx.scope, ctx.may_spend = _Firing(ctx), self.may_spend
+        if step.input_name in self._inputs:
+            values = values | {"value": self._inputs[step.input_name]}
+        ctx = Context(
+            self.run, self, step, (*self.row, queue.fired), step.firing_inputs(values, self.run)
+        )
+        ctx.scope, ctx.may_spend = _QueuedFiring(ctx), self.may_spend
         queue.fired += 1
         queue.firings.append(ctx.scope)
         queue.unstarted.append(ctx)
         self._unfinished += 1
-        self._launch(queue)
+        self._submit_next(queue)
 
-    def _launch(self, queue: _Queue) -> None:
+    def _submit_next(self, queue: _NodeQueue) -> None:
         if queue.unstarted and queue.running < self.run.capacity:
             queue.running += 1
             self.run.scheduler.submit(queue.unstarted.popleft())
 
-    def _count_down(self) -> None:
+    def _finish_one(self) -> None:
+        """Count a firing, or `start`, as ended. The last one ends the pass."""
         self._unfinished -= 1
         if self._unfinished:
             return
         for step, queue in self._queues.items():
-            if count := len(queue.sets):
-                given = set(next(reversed(queue.sets.values())))
-                lacking = sorted(step.needs - given - (step.static if queue.latest else set()))
-                self.run.report.notice(
-                    step.name,
-                    "unfilled_inputs",
-                    f"{count:,} set{'s' * (count > 1)} of inputs never filled, for lack of a "
-                    f"value on {', '.join(map(repr, lacking))}.",
-                )
+            if queue.sets:
+                self.run.report.notice(step.name, "unfilled_inputs", _unfilled_message(step, queue))
         self.done(self)
+
+
+def _unfilled_message(step: QueueStep, queue: _NodeQueue) -> str:
+    newest = next(reversed(queue.sets.values()))
+    lacking = step.linked_inputs - newest.keys()
+    if queue.latest:
+        lacking -= step.static_inputs
+    sets = "1 set" if len(queue.sets) == 1 else f"{len(queue.sets):,} sets"
+    names = ", ".join(map(repr, sorted(lacking)))
+    return f"{sets} of inputs never filled, for lack of a value on {names}."
 
 
 async def nested_outputs(ctx: Context) -> AsyncIterator[tuple[str, Any]]:
     """Run a node's nested graph on its inputs, and give each output as it comes."""
+    pending: deque[tuple[str, Any] | None] = deque()  # None follows the last output
+    arrived = anyio.Event()
+
+    def put(output: tuple[str, Any] | None) -> None:
+        pending.append(output)
+        arrived.set()
+
     assert ctx.step.child
-    given: asyncio.Queue[tuple[str, Any] | None] = asyncio.Queue()
-    child = ctx.step.child.matcher(ctx.run, ctx.row, lambda _: given.put_nowait(None), ctx)
-    assert isinstance(child, Queues)
-    child.tell = given.put_nowait
+    child = ctx.step.child.matcher(ctx.run, ctx.row, lambda _: put(None), ctx)
+    assert isinstance(child, QueueMatcher)
+    child.on_output = put
     child.start(ctx.inputs)
-    while output := await given.get():
+    while True:
+        if not pending:
+            arrived = anyio.Event()
+            await arrived.wait()
+        if (output := pending.popleft()) is None:
+            break
         yield output
     if child.cut:
         raise OverBudget("The nested graph reached the cap.")

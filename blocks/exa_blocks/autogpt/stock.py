@@ -6,7 +6,7 @@ from typing import Any
 from block_runtime import Block
 from block_runtime.plugin import json_schema
 
-CORE = ("exa.search", "exa.contents", "exa.answer", "exa.similar", "exa.code_context")
+CORE_BLOCKS = ("exa.search", "exa.contents", "exa.answer", "exa.similar", "exa.code_context")
 """The blocks that most agents use, and whose stock forms a graph can be exported to."""
 DEFAULTS: Mapping[str, Mapping[str, Any]] = {
     "exa.contents": {"text": True},
@@ -34,15 +34,16 @@ OUR_OUTPUTS: Mapping[str, tuple[str, ...]] = {
     **dict.fromkeys(["exa.websets.create_enrichment", "exa.websets.create_search"], ("item",)),
     **{f"exa.websets.wait{name}": ("item",) for name in ("", "_enrichment", "_search")},
 }
-DEAD_OUTPUTS: Mapping[str, tuple[str, ...]] = {
+"""By block, the outputs that the stock block lacks."""
+SILENT_OUTPUTS: Mapping[str, tuple[str, ...]] = {
     "exa.search": ("context", "search_type"),
     "exa.similar": ("context", "request_id"),
     "exa.contents": ("request_id",),
 }
-"""Those that the stock block declares, and never gives."""
+"""By block, the outputs that the stock block declares and never gives."""
 OUR_FIELDS = frozenset({"entities", "score", "structured"})
-"""Those of a result that the stock blocks leave out."""
-DROP_IN = "Leave it out, or install our blocks there and export with --drop-in."
+"""The fields of a result that the stock blocks leave out."""
+DROP_IN_ADVICE = "Leave it out, or install our blocks there and export with --drop-in."
 # AutoGPT's editor saves these on every Contents node, and its block takes them as not set.
 _UNSET: Mapping[str, Mapping[str, Any]] = {
     "highlights": {"num_sentences": 1, "highlights_per_url": 1},
@@ -58,7 +59,10 @@ def is_unset(pin: str, value: Any) -> bool:
 
 
 def from_stock(block: type[Block], values: Mapping[str, Any]) -> dict[str, Any]:
-    """As in AutoGPT, null gives way to the default, and a key that is no pin is passed over."""
+    """Our block's inputs for values that were meant for the stock block.
+
+    As in AutoGPT, null gives way to the stock default, and a key that is no pin is left out.
+    """
     pins = json_schema(block.Input)["properties"]
     is_open = block.Input.model_config.get("extra") == "allow"
     given = {

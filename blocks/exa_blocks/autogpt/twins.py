@@ -1,4 +1,7 @@
-"""Makes an AutoGPT block from each of ours."""
+"""Makes the twins: an AutoGPT block for each of ours.
+
+Files that `install` has written into users' backends import `twins` from this module by name.
+"""
 
 from __future__ import annotations
 
@@ -28,14 +31,14 @@ from block_runtime.plugin import (
     pins_marked,
     plugin_blocks,
 )
-from exa_blocks.autogpt.coercion import UNCONVERTED
-from exa_blocks.autogpt.rehearsal import rehearse
+from exa_blocks.autogpt.coercion import UNCONVERTED_KEYWORDS
+from exa_blocks.autogpt.example_runner import run_example
 from exa_blocks.autogpt.stock import DEFAULTS, from_stock
 
-BUDGET = "EXA_BLOCKS_AUTOGPT_BUDGET"
-_WITHHELD = {"rerank_model"}
+BUDGET_VARIABLE = "EXA_BLOCKS_AUTOGPT_BUDGET"
+_WITHHELD_PINS = {"rerank_model"}
 """Pins that would let any user of the server have it load a file or a model of their choice."""
-_PYTHON = {"string": str, "integer": int, "number": float, "boolean": bool, "null": None}
+_PYTHON_TYPES = {"string": str, "integer": int, "number": float, "boolean": bool, "null": None}
 log = logging.getLogger(__name__)
 
 
@@ -45,8 +48,11 @@ def twinned() -> list[type[Block]]:
 
 
 def twins(sdk: ModuleType) -> dict[str, type]:
-    """By class name. `sdk` is `backend.sdk`. Call it once, and keep what it gives."""
-    return {block.__name__: _Twin(sdk, block).make() for block in twinned()}
+    """The twins, by class name. `sdk` is AutoGPT's `backend.sdk`.
+
+    Each call makes new classes, so call it once and keep the result.
+    """
+    return {block.__name__: _TwinFactory(sdk, block).make() for block in twinned()}
 
 
 class _UserKeys(Credentials):
@@ -56,14 +62,19 @@ class _UserKeys(Credentials):
         return self.keys.get(provider.name, "").strip() or None, "code"
 
 
-class _Twin:
+class _TwinFactory:
+    """Makes the twin of one block."""
+
     def __init__(self, sdk: Any, block: type[Block]) -> None:
         self.sdk, self.block = sdk, block
-        writes = "llm" in block.Input.model_fields
+        providers = list(block.providers)
+        if "llm" in block.Input.model_fields:
+            providers.append(OPENAI)
         self.providers = {
             f"{provider.name}_credentials" if index else "credentials": provider
-            for index, provider in enumerate([*block.providers, *[OPENAI] * writes])
+            for index, provider in enumerate(providers)
         }
+        """By the name of the twin's input that holds the provider's key."""
 
     def make(self) -> type:
         sdk, block, providers = self.sdk, self.block, self.providers
@@ -75,7 +86,7 @@ class _Twin:
             "categories": {sdk.BlockCategory.SEARCH},
             "input_schema": inputs,
             "output_schema": outputs,
-            **self._self_test(),
+            **self._test_declaration(),
         }
 
         def __init__(twin: Any) -> None:
@@ -128,22 +139,28 @@ class _Twin:
             if pin not in schema.get("required", ()):
                 default = model.model_fields[pin].get_default(call_default_factory=True)
                 options["default"] = stock.get(pin, part.get("default", default))
-            if pin not in _WITHHELD:
-                yield pin, self._pin(_python_type(part), part, **options)
+            if pin not in _WITHHELD_PINS:
+                yield pin, self._pin_field(_python_type(part), part, **options)
 
     def _outputs(self) -> Iterator[tuple[str, Any]]:
         for pin, part in output_schema(self.block.Output)["properties"].items():
             if pin != "error":
-                yield pin, self._pin(Any, part)
+                yield pin, self._pin_field(Any, part)
 
-    def _pin(self, kind: Any, schema: JsonSchema, **options: Any) -> tuple[Any, Any]:
-        """AutoGPT converts a value by the annotation, and checks and draws it by the schema."""
+    def _pin_field(self, kind: Any, schema: JsonSchema, **options: Any) -> tuple[Any, Any]:
+        """A pin's annotation and field.
+
+        AutoGPT converts a value by the annotation, and checks and draws it by the schema.
+        """
         own = ("advanced", "default", "description", "each", "gate", "placeholder", "secret")
-        shown = _loosened({key: value for key, value in schema.items() if key not in own})
+        shown = _allowing_extra_keys(
+            {key: value for key, value in schema.items() if key not in own}
+        )
         field = self.sdk.SchemaField(description=schema.get("description", ""), **options)
         return Annotated[kind, WithJsonSchema(shown)], field
 
     def _register(self, provider: Provider) -> None:
+        """Declare a provider to AutoGPT, unless it knows it already."""
         built_in = {name.value for name in self.sdk.ProviderName}
         if provider.name not in built_in and not self.sdk.AutoRegistry.get_provider(provider.name):
             title = f"{provider.title} API key"
@@ -151,8 +168,8 @@ class _Twin:
             builder = builder.with_api_key(provider.key_variable, title)
             builder.with_base_cost(100, self.sdk.BlockCostType.COST_USD).build()
 
-    def _self_test(self) -> dict[str, Any]:
-        """AutoGPT's block test runs the block's own example, against a sandbox."""
+    def _test_declaration(self) -> dict[str, Any]:
+        """The arguments that make AutoGPT's block test run the block's example on a sandbox."""
         if not (example := self.block.example):
             return {}
         keys = {
@@ -163,11 +180,13 @@ class _Twin:
             field: {"id": key.id, "provider": key.provider, "type": "api_key"}
             for field, key in keys.items()
         }
-        later = dict.fromkeys(json_schema(self.block.Input).get("required", ()), "made-by-the-test")
+        placeholders = dict.fromkeys(
+            json_schema(self.block.Input).get("required", ()), "made-by-the-test"
+        )
         return {
-            "test_input": {**later, **example.inputs, **references},
+            "test_input": {**placeholders, **example.inputs, **references},
             "test_output": [(pin, object) for pin in example.outputs],
-            "test_mock": {"fire": partial(rehearse, self.block)},
+            "test_mock": {"fire": partial(run_example, self.block)},
             "test_credentials": keys,
         }
 
@@ -178,42 +197,48 @@ async def fire(
     keys: Mapping[str, str],
     charge: Callable[[Decimal], None],
 ) -> list[tuple[str, Any]]:
-    """Run a block once: what it gave, in order, and at last any error."""
+    """Run a block once, and return its outputs in order, followed by any error.
+
+    `charge` is given what the run has spent, also if it is cancelled.
+    """
     events: list[Event] = []
     credentials = _UserKeys(keys)
     try:
-        job = Run(
+        run = Run(
             block_graph(block, sorted(inputs)),
             inputs,
             credentials=credentials,
-            budget=credentials.setting(BUDGET),
+            budget=credentials.setting(BUDGET_VARIABLE),
             listeners=[events.append],
         )
     except UsageError as error:
         return [("error", error.message)]
     try:
-        result = await job.execute()
+        result = await run.execute()
     finally:  # what a cancelled node has spent counts too
-        if job.result and job.result.cost.usd:
-            charge(job.result.cost.usd)
+        if run.result and run.result.cost.usd:
+            charge(run.result.cost.usd)
     for notice in result.notices:
         log.warning("%s: %s", block.__name__, notice.message)
     each = pins_marked(block.Output, "each")
     fired = next(event for event in events if isinstance(event, Fired))
     outputs = [(pin, value) for pin, value in fired.outputs if value is not None or pin not in each]
-    return outputs + [("error", message) for message in _errors(block, fired, result, job)]
+    return outputs + [("error", message) for message in _errors(block, fired, result, run)]
 
 
-def _errors(block: type[Block], fired: Fired, result: RunResult, job: Run) -> list[str]:
+def _errors(block: type[Block], fired: Fired, result: RunResult, run: Run) -> list[str]:
     if result.status == "over_budget":
-        return [f"It would cost over ${job.ledger.cap}. Raise {BUDGET} on the server."]
+        return [f"It would cost over ${run.ledger.cap}. Raise {BUDGET_VARIABLE} on the server."]
     if fired.status == "partial" and block.name == "exa.contents":
         return []  # as in the stock block, `statuses` tells of a page that could not be read
     return [error.message for error in result.errors[-1:]]
 
 
 def billable(usd: Decimal) -> float:
-    """AutoGPT rounds `cost * 100` up in binary, which would make 8 credits of $0.07."""
+    """The cost as a float that AutoGPT turns into the right number of credits.
+
+    It rounds `cost * 100` up in binary, which would make 8 credits of $0.07.
+    """
     cost = float(usd)
     while math.ceil(cost * 100) > credits(usd):
         cost = math.nextafter(cost, 0)
@@ -224,19 +249,26 @@ def _python_type(schema: JsonSchema) -> Any:
     """A plain type, or Any where AutoGPT should leave the value as it is."""
     kinds: list[Any] = []
     for kind, branch in link_types.branches(schema):
-        if kind is None or not branch.keys().isdisjoint(UNCONVERTED):
+        if kind is None or not branch.keys().isdisjoint(UNCONVERTED_KEYWORDS):
             return Any
         if kind == "array":
             kinds.append(list[_python_type(branch.get("items", {}))])  # type: ignore[misc]
         else:
-            kinds.append(dict[str, Any] if kind == "object" else _PYTHON[kind])
+            kinds.append(dict[str, Any] if kind == "object" else _PYTHON_TYPES[kind])
     return reduce(or_, kinds)
 
 
-def _loosened(schema: Any) -> Any:
-    """Saved agents hold keys that only our validators know, such as `discriminator`."""
+def _allowing_extra_keys(schema: Any) -> Any:
+    """The schema without `additionalProperties: false`.
+
+    Saved agents hold keys that only our validators know, such as `discriminator`.
+    """
     if isinstance(schema, list):
-        return [_loosened(part) for part in schema]
+        return [_allowing_extra_keys(part) for part in schema]
     if not isinstance(schema, dict):
         return schema
-    return {k: _loosened(v) for k, v in schema.items() if (k, v) != ("additionalProperties", False)}
+    return {
+        k: _allowing_extra_keys(v)
+        for k, v in schema.items()
+        if (k, v) != ("additionalProperties", False)
+    }

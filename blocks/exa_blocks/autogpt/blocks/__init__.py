@@ -7,9 +7,9 @@ from itertools import chain
 from block_runtime import Block, UsageError
 from block_runtime.plugin import find_block, plugin_blocks
 from exa_blocks.autogpt.blocks.utility import UTILITIES
-from exa_blocks.autogpt.stock import CORE
+from exa_blocks.autogpt.stock import CORE_BLOCKS
 
-LACKING = {
+MISSING_BLOCK_NAMES = {
     "0b02b072-abe7-11ef-8372-fb5d162dd712": "ExecuteCode",
     "1d055e55-a2b9-4547-8311-907d05b0304d": "PersistInformation",
     "3b191d9f-356f-482d-8238-ba04b6d18381": "Orchestrator",
@@ -24,18 +24,20 @@ LACKING = {
 
 
 def utilities() -> dict[str, type[Block]]:
-    """By id."""
-    for module in ("ends", "data", "logic", "text", "llm", "web"):
+    """All utility blocks, by id."""
+    for module in ("agent_io", "data", "logic", "text", "llm", "web"):
         import_module(f"{__name__}.{module}")
     return UTILITIES
 
 
 @cache
 def block_with_id(block_id: str) -> type[Block] | None:
+    """The block that an agent's node with this id runs, or None if there is none."""
     if block := utilities().get(block_id):
         return block
     try:
-        ours = chain(map(find_block, CORE), plugin_blocks("exa_blocks"))  # each is an import
+        # The common blocks come first, as each block that is looked at has to be imported.
+        ours = chain(map(find_block, CORE_BLOCKS), plugin_blocks("exa_blocks"))
         block = next((b for b in ours if b.id == block_id), None) or find_block(block_id)
     except UsageError:
         return None
@@ -44,5 +46,6 @@ def block_with_id(block_id: str) -> type[Block] | None:
 
 def is_static(block_id: str) -> bool:
     """Whether AutoGPT makes every link from this block static."""
-    lacking = LACKING.get(block_id) in ("AgentFileInput", "FileStore", "RetrieveInformation")
-    return lacking or getattr(utilities().get(block_id), "static", False)
+    if MISSING_BLOCK_NAMES.get(block_id) in ("AgentFileInput", "FileStore", "RetrieveInformation"):
+        return True
+    return getattr(utilities().get(block_id), "static", False)

@@ -6,19 +6,19 @@ from typing import Any, Literal
 
 from block_runtime import BlockError, BlockOutput, Context, Estimate
 from block_runtime.plugin import OPENAI, ChatOptions, JsonSchema, chat, chat_estimate, extract
-from exa_blocks.autogpt.blocks.text import filled
-from exa_blocks.autogpt.blocks.utility import Unknown, Utility, utility
+from exa_blocks.autogpt.blocks.text import fill_template
+from exa_blocks.autogpt.blocks.utility import UnknownSizes, Utility, utility
 
-MODEL = "gpt-5.2-2025-12-11"
-OVERRIDE = "EXA_BLOCKS_AUTOGPT_MODEL"
+DEFAULT_MODEL = "gpt-5.2-2025-12-11"
+MODEL_VARIABLE = "EXA_BLOCKS_AUTOGPT_MODEL"
 MAX_TOKENS = 16_384
-"""For a node that sets none. AutoGPT then allows all that the model can write."""
+"""For a node that sets no `max_tokens`, where AutoGPT allows all that the model can write."""
 MAX_CHUNKS = 100
 Messages = list[dict[str, Any]]
 
 
-def _llm(block_id: str, outputs: str, calls: int = 1) -> Callable[[Any], type[Utility]]:
-    def estimate(inputs: Any, unknown: Unknown) -> Estimate:
+def _llm_utility(block_id: str, outputs: str, calls: int = 1) -> Callable[[Any], type[Utility]]:
+    def estimate(inputs: Any, unknown: UnknownSizes) -> Estimate:
         one = chat_estimate(ChatOptions(max_tokens=inputs.max_tokens or MAX_TOKENS), None)
         return replace(one, calls=calls, usd=calls * one.usd)
 
@@ -26,9 +26,9 @@ def _llm(block_id: str, outputs: str, calls: int = 1) -> Callable[[Any], type[Ut
 
 
 def _options(ctx: Context, model: str, max_tokens: int | None) -> ChatOptions:
-    chosen = ctx.setting(OVERRIDE) or model
+    chosen = ctx.setting(MODEL_VARIABLE) or model
     if chosen != model:
-        ctx.notice("translated", f"{chosen} took the place of {model}, as {OVERRIDE} says.")
+        ctx.notice("translated", f"{chosen} took the place of {model}, as {MODEL_VARIABLE} says.")
     return ChatOptions(model=chosen, max_tokens=max_tokens or MAX_TOKENS)
 
 
@@ -36,21 +36,23 @@ def _messages(
     system: str, prompt: str, values: dict[str, str] | None = None, history: Messages | None = None
 ) -> Messages:
     if values:
-        system, prompt = filled(system, values), filled(prompt, values)
+        system, prompt = fill_template(system, values), fill_template(prompt, values)
     if not (prompt or history):
         raise BlockError("There is nothing to ask. Give a prompt.", "invalid_input")
-    return [
-        *([{"role": "system", "content": system}] if system else []),
-        *(history or []),
-        *([{"role": "user", "content": prompt}] if prompt else []),
-    ]
+    messages: Messages = []
+    if system:
+        messages.append({"role": "system", "content": system})
+    messages += history or []
+    if prompt:
+        messages.append({"role": "user", "content": prompt})
+    return messages
 
 
-@_llm("1f292d4a-41a4-4977-9684-7c8d560b9f91", "response")
+@_llm_utility("1f292d4a-41a4-4977-9684-7c8d560b9f91", "response")
 async def generate_text(
     ctx: Context,
     prompt: str,
-    model: str = MODEL,
+    model: str = DEFAULT_MODEL,
     sys_prompt: str = "",
     prompt_values: dict[str, str] = {},
     max_tokens: int | None = None,
@@ -61,12 +63,12 @@ async def generate_text(
     yield "prompt", messages
 
 
-@_llm("32a87eab-381e-4dd4-bdb8-4c47151be35a", "response")
+@_llm_utility("32a87eab-381e-4dd4-bdb8-4c47151be35a", "response")
 async def converse(
     ctx: Context,
     messages: list[Any],
     prompt: str = "",
-    model: str = MODEL,
+    model: str = DEFAULT_MODEL,
     max_tokens: int | None = None,
 ) -> BlockOutput:
     """Ask for the next turn of a conversation."""
@@ -75,13 +77,13 @@ async def converse(
     yield "prompt", messages
 
 
-@_llm("ed55ac19-356e-4243-a6cb-bc599e9b716f", "response", calls=2)
+@_llm_utility("ed55ac19-356e-4243-a6cb-bc599e9b716f", "response", calls=2)
 async def generate_structured(
     ctx: Context,
     prompt: str,
     expected_format: dict[str, str],
     list_result: bool = False,
-    model: str = MODEL,
+    model: str = DEFAULT_MODEL,
     sys_prompt: str = "",
     conversation_history: Messages | None = None,
     prompt_values: dict[str, str] = {},
@@ -100,12 +102,12 @@ async def generate_structured(
     yield "prompt", messages
 
 
-@_llm("9c0b0450-d199-458b-a731-072189dd6593", "generated_list list_item*", calls=2)
+@_llm_utility("9c0b0450-d199-458b-a731-072189dd6593", "generated_list list_item*", calls=2)
 async def generate_list(
     ctx: Context,
     focus: str | None = None,
     source_data: str | None = None,
-    model: str = MODEL,
+    model: str = DEFAULT_MODEL,
     max_tokens: int | None = None,
 ) -> BlockOutput:
     """Ask for a list: from `source_data` if there is any, and else made up."""
@@ -120,11 +122,11 @@ async def generate_list(
         yield "list_item", item
 
 
-@_llm("a0a69be1-4528-491c-a85a-a4ab6873e3f0", "summary")
+@_llm_utility("a0a69be1-4528-491c-a85a-a4ab6873e3f0", "summary")
 async def summarize(
     ctx: Context,
     text: str,
-    model: str = MODEL,
+    model: str = DEFAULT_MODEL,
     focus: str = "general information",
     style: Literal["concise", "detailed", "bullet points", "numbered list"] = "concise",
     max_tokens: int = 4096,

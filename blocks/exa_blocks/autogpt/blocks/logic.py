@@ -1,6 +1,5 @@
 """Conditions, arithmetic and time."""
 
-import asyncio
 import math
 import operator as op
 from contextlib import suppress
@@ -8,15 +7,16 @@ from datetime import UTC, datetime, timedelta
 from typing import Any, Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
+import anyio
 from pydantic import BaseModel
 
 from block_runtime import BlockError, BlockOutput, Context
 from block_runtime.plugin import JSON_TYPES
-from exa_blocks.autogpt.blocks.utility import Pins, utility
+from exa_blocks.autogpt.blocks.utility import PinValues, utility
 from exa_blocks.autogpt.coercion import converted
 
-_TESTS = {"==": op.eq, "!=": op.ne, ">": op.gt, "<": op.lt, ">=": op.ge, "<=": op.le}
-_SUMS = {
+_COMPARISONS = {"==": op.eq, "!=": op.ne, ">": op.gt, "<": op.lt, ">=": op.ge, "<=": op.le}
+_OPERATIONS = {
     "Add": op.add,
     "Subtract": op.sub,
     "Multiply": op.mul,
@@ -42,11 +42,11 @@ def condition(
     value2: Any,
     yes_value: Any = None,
     no_value: Any = None,
-) -> Pins:
+) -> PinValues:
     """Compare two values, and take one branch. Text that holds a number counts as that."""
     left, right = _comparable(value1), _comparable(value2)
     try:
-        holds = _TESTS[operator](left, right)
+        holds = _COMPARISONS[operator](left, right)
     except TypeError:
         message = f"A {JSON_TYPES[type(left)]} and a {JSON_TYPES[type(right)]} have no order."
         raise BlockError(message, "invalid_input") from None
@@ -58,7 +58,9 @@ def condition(
 
 
 @utility("6dbbc4b3-ca6c-42b6-b508-da52d23e13f2", _BRANCHES)
-def if_input_matches(input: Any, value: Any, yes_value: Any = None, no_value: Any = None) -> Pins:
+def if_input_matches(
+    input: Any, value: Any, yes_value: Any = None, no_value: Any = None
+) -> PinValues:
     """Take one branch by whether a value, given the input's type, equals the input."""
     matches = input in (value, converted(value, JSON_TYPES[type(input)], lambda _: None))
     yield "result", matches
@@ -71,17 +73,17 @@ def calculator(
     a: float,
     b: float,
     round_result: bool = False,
-) -> Pins:
+) -> PinValues:
     """Work out one sum."""
     result = math.nan
     with suppress(ArithmeticError, ValueError):
-        result = _SUMS[operation](a, b)
+        result = _OPERATIONS[operation](a, b)
     if not math.isfinite(result):
         raise BlockError(f"{operation} gives no number for {a:g} and {b:g}.", "invalid_input")
     yield "result", round(result) if round_result else result
 
 
-class Spelling(BaseModel):
+class DateFormat(BaseModel):
     discriminator: Literal["strftime", "iso8601"] = "strftime"
     format: str | None = None
     timezone: str = "UTC"
@@ -100,30 +102,30 @@ class Spelling(BaseModel):
 
 @utility("b29c1b50-5d0e-4d9f-8f9d-1b0e6fcbf0b1", "date")
 async def current_date(
-    ctx: Context, trigger: str, offset: int | str = 0, format_type: Spelling | None = None
+    ctx: Context, trigger: str, offset: int | str = 0, format_type: DateFormat | None = None
 ) -> BlockOutput:
     """Give the day on which the run began, less `offset` days."""
-    spelling, days = format_type or Spelling(), 0
+    date_format, days = format_type or DateFormat(), 0
     with suppress(ValueError):
         days = int(offset)
-    day = spelling.local(ctx.now) - timedelta(days)
-    pattern = spelling.format if spelling.discriminator == "strftime" else None
+    day = date_format.local(ctx.now) - timedelta(days)
+    pattern = date_format.format if date_format.discriminator == "strftime" else None
     yield "date", day.strftime(pattern or "%Y-%m-%d")
 
 
 @utility("716a67b3-6760-42e7-86dc-18645c6e00fc", "date_time")
 async def current_date_and_time(
-    ctx: Context, trigger: str, format_type: Spelling | None = None
+    ctx: Context, trigger: str, format_type: DateFormat | None = None
 ) -> BlockOutput:
     """Give the time at which the run began."""
-    spelling = format_type or Spelling()
-    now = spelling.local(ctx.now)
-    if spelling.discriminator == "strftime":
-        yield "date_time", now.strftime(spelling.format or "%Y-%m-%d %H:%M:%S")
+    date_format = format_type or DateFormat()
+    now = date_format.local(ctx.now)
+    if date_format.discriminator == "strftime":
+        yield "date_time", now.strftime(date_format.format or "%Y-%m-%d %H:%M:%S")
     else:
         yield (
             "date_time",
-            now.isoformat("T", "auto" if spelling.include_microseconds else "seconds"),
+            now.isoformat("T", "auto" if date_format.include_microseconds else "seconds"),
         )
 
 
@@ -139,5 +141,5 @@ async def countdown(
 ) -> BlockOutput:
     """Wait, and then give the message, `repeat` times."""
     for _ in range(repeat):
-        await asyncio.sleep(((days * 24 + hours) * 60 + minutes) * 60 + seconds)
+        await anyio.sleep(((days * 24 + hours) * 60 + minutes) * 60 + seconds)
         yield "output_message", input_message

@@ -8,16 +8,16 @@ from itertools import islice
 from typing import Any
 
 from block_runtime import BlockError
-from exa_blocks.autogpt.blocks.utility import Pins, utility
+from exa_blocks.autogpt.blocks.utility import PinValues, utility
 
 MAX_MATCHES = 1000
-MAX_SECONDS = 5
+MAX_MATCH_SECONDS = 5
 MAX_TAG_DEPTH = 64
 _TAG = re.compile(r"<(/?)([^<>]*)>")
 
 
-def filled(template: str, values: Mapping[str, Any], escape: bool = False) -> str:
-    """A template as AutoGPT fills it: plain Jinja, but for the operands of `format`."""
+def fill_template(template: str, values: Mapping[str, Any], escape: bool = False) -> str:
+    """Fill a template as AutoGPT does: in plain Jinja, but with `value | format(pattern)`."""
     from block_runtime.plugin import PlainJinja, render_template
 
     own = deepcopy(values) if "(" in template else values  # it may call `append` on one
@@ -31,19 +31,19 @@ def _format(value: Any, pattern: str = "") -> Any:
 
 
 @utility("db7d8f02-2f44-4c55-ab7a-eae0941f0c30", "output")
-def fill_text_template(values: dict[str, Any], format: str, escape_html: bool = False) -> Pins:
+def fill_text_template(values: dict[str, Any], format: str, escape_html: bool = False) -> PinValues:
     """Fill a Jinja template. A name that is not among the values gives no text."""
-    yield "output", filled(format, values, escape_html)
+    yield "output", fill_template(format, values, escape_html)
 
 
 @utility("e30a4d42-7b7d-4e6a-b36e-1f9b8e3b7d85", "output")
-def combine_texts(input: list[str], delimiter: str = "") -> Pins:
+def combine_texts(input: list[str], delimiter: str = "") -> PinValues:
     """Join texts."""
     yield "output", delimiter.join(input)
 
 
 @utility("d5ea33c8-a575-477a-b42f-2fe3be5055ec", "texts")
-def split_text(text: str, delimiter: str, strip: bool = True) -> Pins:
+def split_text(text: str, delimiter: str, strip: bool = True) -> PinValues:
     """Cut a text at each delimiter."""
     if text and not delimiter:
         raise BlockError("The delimiter is empty. Give one.", "invalid_input")
@@ -52,25 +52,27 @@ def split_text(text: str, delimiter: str, strip: bool = True) -> Pins:
 
 
 @utility("7e7c87ab-3469-4bcc-9abe-67705091b713", "output")
-def replace_text(text: str, old: str, new: str) -> Pins:
+def replace_text(text: str, old: str, new: str) -> PinValues:
     """Replace each `old` with `new`."""
     yield "output", text.replace(old, new)
 
 
-def _matches(pattern: str, text: Any, case_sensitive: bool, dot_all: bool, most: int) -> list[Any]:
+def _matches(pattern: str, text: Any, case_sensitive: bool, dot_all: bool, limit: int) -> list[Any]:
     import regex
 
     flags = (0 if case_sensitive else regex.IGNORECASE) | (regex.DOTALL if dot_all else 0)
     try:
-        return list(islice(regex.finditer(pattern, _text(text), flags, timeout=MAX_SECONDS), most))
+        return list(
+            islice(regex.finditer(pattern, _as_text(text), flags, timeout=MAX_MATCH_SECONDS), limit)
+        )
     except regex.error as error:
         raise BlockError(f"The pattern is not valid: {error}.", "invalid_pattern") from None
     except TimeoutError:
-        message = f"The pattern took over {MAX_SECONDS} s. Simplify it."
+        message = f"The pattern took over {MAX_MATCH_SECONDS} s. Simplify it."
         raise BlockError(message, "timeout") from None
 
 
-def _text(value: Any) -> str:
+def _as_text(value: Any) -> str:
     if isinstance(value, str):
         return value
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
@@ -79,7 +81,7 @@ def _text(value: Any) -> str:
 @utility("3060088f-6ed9-4928-9ba7-9c92823a7ccd", "positive negative")
 def match_text_pattern(
     text: Any, match: str, data: Any, case_sensitive: bool = True, dot_all: bool = True
-) -> Pins:
+) -> PinValues:
     """Send `data`, or else the text, to one branch by whether a pattern is found."""
     found = _matches(match, text, case_sensitive, dot_all, 1)
     yield "positive" if found else "negative", data or text
@@ -93,7 +95,7 @@ def extract_text(
     case_sensitive: bool = True,
     dot_all: bool = True,
     find_all: bool = False,
-) -> Pins:
+) -> PinValues:
     """Give a group of a pattern's first match, or of each."""
     try:
         found = _matches(pattern, text, case_sensitive, dot_all, MAX_MATCHES if find_all else 1)
@@ -106,11 +108,12 @@ def extract_text(
     yield from (("positive", part) for part in parts)
     if not parts:
         yield "negative", text
-    yield from (("matched_results", parts), ("matched_count", len(parts)))
+    yield "matched_results", parts
+    yield "matched_count", len(parts)
 
 
 @utility("286380af-9529-4b55-8be0-1d7c854abdb5", "parsed_xml")
-def parse_tags(input_xml: str) -> Pins:
+def parse_tags(input_xml: str) -> PinValues:
     """Read loose tags, as a language model writes them, into a dictionary."""
     before, *parts = _TAG.split(re.sub(r"(?s)<!--.*?(?:-->|$)", "", input_xml).strip())
     open_tags: list[tuple[str, list[tuple[str, Any]]]] = [("", [])]
@@ -121,7 +124,7 @@ def parse_tags(input_xml: str) -> Pins:
             open_tags.append((name, []))
         elif closes and name == open_tags[-1][0] and len(open_tags) > 1:
             children = open_tags.pop()[1]
-            open_tags[-1][1].append((name, _gathered(children) if children else text.strip()))
+            open_tags[-1][1].append((name, _tag_contents(children) if children else text.strip()))
         else:
             raise BlockError(f"The tag <{closes}{tag[:80]}> is out of place.", "invalid_input")
         text, outside = after, outside + (after if len(open_tags) == 1 else "")
@@ -130,6 +133,7 @@ def parse_tags(input_xml: str) -> Pins:
     yield "parsed_xml", dict(open_tags[0][1])
 
 
-def _gathered(children: list[tuple[str, Any]]) -> Any:
+def _tag_contents(children: list[tuple[str, Any]]) -> Any:
+    """The tags within a tag as a dictionary, or as a list of them if a name is repeated."""
     named = dict(children)
     return named if len(named) == len(children) else [dict([child]) for child in children]

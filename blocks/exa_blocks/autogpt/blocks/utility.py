@@ -8,8 +8,9 @@ from pydantic import create_model
 
 from block_runtime import Block, BlockOutput, Context, Estimate, Provider, Schema, SchemaField
 
-Pins = Iterator[tuple[str, Any]]
-Unknown = Mapping[str, int | None]
+PinValues = Iterator[tuple[str, Any]]
+UnknownSizes = Mapping[str, int | None]
+"""For each input whose value an estimate cannot know, the most items in it, or None."""
 UTILITIES: dict[str, type[Block]] = {}
 
 
@@ -27,21 +28,25 @@ def utility(
     *,
     static: bool = False,
     providers: Sequence[Provider] = (),
-    estimate: Callable[[Any, Unknown], Estimate] | None = None,
-) -> Callable[[Callable[..., Pins | BlockOutput]], type[Utility]]:
-    """`outputs` names the pins, with `*` after one that a firing may give many times.
+    estimate: Callable[[Any, UnknownSizes], Estimate] | None = None,
+) -> Callable[[Callable[..., PinValues | BlockOutput]], type[Utility]]:
+    """A decorator that makes a block of a generator function, and adds it to `UTILITIES`.
 
-    An async generator gets the `Context` as its first argument.
+    `outputs` names the pins, with `*` after an *each* pin. An async generator gets the `Context` as
+    its first argument.
     """
 
     def declare(function: Callable[..., Any]) -> type[Utility]:
         is_async = inspect.isasyncgenfunction(function)
+        parameters = list(inspect.signature(function).parameters.values())
+        if is_async:
+            del parameters[0]  # the context
         inputs: dict[str, Any] = {
             p.name: (
                 p.annotation,
                 SchemaField() if p.default is p.empty else SchemaField(p.default),
             )
-            for p in list(inspect.signature(function).parameters.values())[is_async:]
+            for p in parameters
         }
         pins: dict[str, Any] = {
             pin.rstrip("*"): (Any, SchemaField(each=pin.endswith("*"))) for pin in outputs.split()

@@ -20,7 +20,7 @@ from exa_blocks.exa.pages import cited
 from exa_blocks.exa.provider import EXA, SEARCH_PRICES, UNIT_PRICE
 from exa_blocks.exa.search import find
 
-SEARCH_TEXT = 50_000
+MAX_SEARCH_CHARACTERS = 50_000
 
 
 async def _request(ctx: Context, **inputs: Any) -> dict[str, Any]:
@@ -31,7 +31,7 @@ async def _request(ctx: Context, **inputs: Any) -> dict[str, Any]:
     return {pin: value async for pin, value in RequestBlock().run(request, ctx)}
 
 
-def _body(error: ProviderError) -> Any:
+def _error_body(error: ProviderError) -> Any:
     try:
         return parse_json(str(error.data))
     except (ValueError, RecursionError):
@@ -66,8 +66,8 @@ async def web_request(
         if not error.status or error.status < 400:
             raise
         pin = "client_error" if error.status < 500 else "server_error"
-        # If nothing in the agent deals with it, the run tells of it, but `error` stays silent.
-        yield pin, _body(error) if ctx.wants(pin) else error
+        # If no link reads this pin, the run reports a failure, but `error` stays silent.
+        yield pin, _error_body(error) if ctx.wants(pin) else error
     else:
         if pins["sent"]:
             yield "response", pins["data"]
@@ -83,7 +83,10 @@ async def search_the_web(ctx: Context, query: str) -> BlockOutput:
     """Search the web, and give the pages as one text."""
     ctx.notice("translated", "Exa made this search, where AutoGPT asks Jina.")
     found = await find({"query": query, "type": "auto", "numResults": 5, "text": True}, ctx)
-    yield "results", cited([row for row in found.rows if isinstance(row, ExaResult)], SEARCH_TEXT)
+    yield (
+        "results",
+        cited([row for row in found.rows if isinstance(row, ExaResult)], MAX_SEARCH_CHARACTERS),
+    )
 
 
 @utility(

@@ -17,8 +17,11 @@ from block_runtime import Block, Credentials
 from block_runtime.plugin import pins_marked
 
 
-def rehearse(block: type[Block], *_: Any) -> list[tuple[str, Any]]:
-    """Raises unless the block meets its example. Gives one value of each pin that it names."""
+def run_example(block: type[Block], *_: Any) -> list[tuple[str, Any]]:
+    """Run a block's example, and return one value of each output that the example names.
+
+    Raises unless the block meets the example.
+    """
     from block_runtime.plugin import check_example
 
     assert block.example
@@ -29,6 +32,7 @@ def rehearse(block: type[Block], *_: Any) -> list[tuple[str, Any]]:
 
 @cache
 def _sandbox() -> Credentials:
+    """Start the sandbox's process, and return the credentials that lead to it."""
     command = [sys.executable, "-m", __name__]
     server = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
     atexit.register(server.communicate)
@@ -37,7 +41,7 @@ def _sandbox() -> Credentials:
 
 
 def _serve() -> None:
-    """Until the process that started it ends."""
+    """Serve a sandbox until the process that started this one ends."""
     from exa_blocks.sandbox import Sandbox
 
     with TemporaryDirectory() as home, Sandbox(state=Path(home, "sandbox.db"), pace=0.01) as box:

@@ -1,4 +1,4 @@
-"""Rewrites one of our templates for AutoGPT, where plain Jinja fills it.
+"""Rewrites one of our text templates for AutoGPT, where plain Jinja fills it.
 
 There null prints as `None`, a list in Python's spelling, a field of a missing value fails, and our
 filters are missing. So the template is written anew from its tree, with macros for what it needs.
@@ -15,20 +15,37 @@ from block_runtime import UsageError
 from block_runtime.plugin import NULLS, JsonSchema, link_types
 
 _JINJA = Environment(keep_trailing_newline=True)
-_OURS = {"join": "_join", "markdown": "_markdown", "autolink": "_autolink"}
-_SHARED = _JINJA.filters.keys() - {"format", "pprint", "tojson", "urlize", "xmlattr", *_OURS}
-_LAZY = ("map", "reject", "rejectattr", "select", "selectattr", "unique")
-_SAFE = (
-    *(nodes.Output, nodes.TemplateData, nodes.Name, nodes.Const, nodes.Getattr),
-    *(nodes.If, nodes.And, nodes.Or, nodes.Not),
+_FILTER_MACROS = {"join": "_join", "markdown": "_markdown", "autolink": "_autolink"}
+_SHARED_FILTERS = _JINJA.filters.keys() - {
+    "format",
+    "pprint",
+    "tojson",
+    "urlize",
+    "xmlattr",
+    *_FILTER_MACROS,
+}
+_LAZY_FILTERS = ("map", "reject", "rejectattr", "select", "selectattr", "unique")
+_NEVER_FAILING = (
+    nodes.Output,
+    nodes.TemplateData,
+    nodes.Name,
+    nodes.Const,
+    nodes.Getattr,
+    nodes.If,
+    nodes.And,
+    nodes.Or,
+    nodes.Not,
 )
-_KEPT_MARKS = "".join(f'.replace("%{ord(mark):X}", "{mark}")' for mark in ":?#[]@!$&'()*+,;=%")
+_READ_OTHERWISE = "an expression that plain Jinja reads otherwise"
+_UNESCAPE_URL_MARKS = "".join(
+    f'.replace("%{ord(mark):X}", "{mark}")' for mark in ":?#[]@!$&'()*+,;=%"
+)
 # Each comes before those that it calls. Line breaks and the indents after them are left out.
 _MACROS = {
     "_autolink": """{% macro _autolink(v) %}
         {% if v is string and v.startswith(("http://", "https://")) %}
         <{{ (v | urlencode)"""
-    + _KEPT_MARKS
+    + _UNESCAPE_URL_MARKS
     + """ }}>{% else %}{{ _markdown(v) }}{% endif %}{% endmacro %}""",
     "_markdown": r"""{% macro _markdown(v) %}
         {% set t %}{% for c in _text(v).split() | join(" ") if not (c < " " or "\x7f" <= c <= "\x9f"
@@ -54,33 +71,43 @@ _MACROS = {
 }
 
 
-class Rewritten(NamedTuple):
+class RewrittenTemplate(NamedTuple):
     text: str
     may_fail: bool
 
 
-def for_autogpt(template: str, values: Mapping[str, JsonSchema]) -> Rewritten:
-    """Raises `UsageError` for a template that could give other text there."""
+def rewrite_template(template: str, values: Mapping[str, JsonSchema]) -> RewrittenTemplate:
+    """The template in plain Jinja, given the types of its values.
+
+    Raises `UsageError` for a template that could give other text in AutoGPT.
+    """
     tree = _JINJA.parse(template)
-    text = _Writer(tree, values).body(tree.body)
+    text = _JinjaWriter(tree, values).body(tree.body)
     for name, macro in _MACROS.items():
         if f"{name}(" in text:
             text = re.sub(r"\n *", "", macro) + text
-    text += "\n" * text.endswith("\n")  # Jinja drops the last line break
-    return Rewritten(text, not all(isinstance(n, _SAFE) for n in tree.find_all(nodes.Node)))
+    if text.endswith("\n"):
+        text += "\n"  # Jinja drops the last line break
+    return RewrittenTemplate(
+        text, not all(isinstance(n, _NEVER_FAILING) for n in tree.find_all(nodes.Node))
+    )
 
 
-class _Writer:
+class _JinjaWriter:
+    """Writes the nodes of a parsed template as plain Jinja."""
+
     def __init__(self, tree: nodes.Template, values: Mapping[str, JsonSchema]) -> None:
-        self.own = {"loop", "range", *(macro.name for macro in tree.find_all(nodes.Macro))}
-        self.own |= {name.name for name in tree.find_all(nodes.Name) if name.ctx != "load"}
-        self.types = {name: schema for name, schema in values.items() if name not in self.own}
-        self.listed = {id(loop.iter) for loop in tree.find_all(nodes.For)}
-        """What is read as a list, so that a lazy filter may give one."""
-        self.listed |= {id(node.node) for node in tree.find_all(nodes.Filter)}
-        self.listed |= {id(node.node) for node in tree.find_all(nodes.Assign)}
-        self.listed |= {id(node) for out in tree.find_all(nodes.Output) for node in out.nodes}
-        if clash := (self.own | values.keys()) & _MACROS.keys():
+        self.local_names = {"loop", "range", *(macro.name for macro in tree.find_all(nodes.Macro))}
+        self.local_names |= {name.name for name in tree.find_all(nodes.Name) if name.ctx != "load"}
+        self.types = {
+            name: schema for name, schema in values.items() if name not in self.local_names
+        }
+        self.read_as_list = {id(loop.iter) for loop in tree.find_all(nodes.For)}
+        """The ids of the nodes whose value is read as a list. Only these may be lazy filters."""
+        self.read_as_list |= {id(node.node) for node in tree.find_all(nodes.Filter)}
+        self.read_as_list |= {id(node.node) for node in tree.find_all(nodes.Assign)}
+        self.read_as_list |= {id(node) for out in tree.find_all(nodes.Output) for node in out.nodes}
+        if clash := (self.local_names | values.keys()) & _MACROS.keys():
             raise UsageError(f"the export needs the name '{min(clash)}' for itself. Rename it.")
 
     def body(self, body: Iterable[nodes.Node]) -> str:
@@ -108,7 +135,7 @@ class _Writer:
             case nodes.Macro(defaults=[]):
                 head = f"macro {node.name}({self._values(node.args)})"
                 return f"{{% {head} %}}{self.body(node.body)}{{% endmacro %}}"
-        raise _refusal(node, "a tag other than a plain `if`, `for`, `set` or `macro`")
+        raise _unsupported(node, "a tag other than a plain `if`, `for`, `set` or `macro`")
 
     def _otherwise(self, body: list[nodes.Node]) -> str:
         return "{% else %}" + self.body(body) if body else ""
@@ -136,32 +163,51 @@ class _Writer:
         return ", ".join(map(self._value, parts))
 
     def _value(self, node: nodes.Node) -> str:
+        """Any expression."""
         value = self._value
         match node:
-            case nodes.Name(name=name) if name in self.types or name in self.own:
+            case nodes.Name(name=name) if name in self.types or name in self.local_names:
                 return name
             case nodes.Name(name=name):
-                raise _refusal(node, f"the name '{name}', which is not linked as `values.{name}`")
+                raise _unsupported(
+                    node, f"the name '{name}', which is not linked as `values.{name}`"
+                )
             case nodes.Const():
                 return repr(node.value)
             case nodes.List():
                 return f"[{self._values(node.items)}]"
             case nodes.Tuple():
-                return f"({self._values(node.items)}{',' * (len(node.items) == 1)})"
+                comma = "," if len(node.items) == 1 else ""
+                return f"({self._values(node.items)}{comma})"
             case nodes.Dict():
                 return f"{{{self._values(node.items)} }}"
             case nodes.Pair():
                 return f"{value(node.key)}: {value(node.value)}"
             case nodes.Keyword():
                 return f"{node.key}={value(node.value)}"
-            case nodes.Getattr(attr=name) if name != "join":  # a field goes before a method
+            case nodes.Getattr() | nodes.Getitem():
+                return self._lookup(node)
+        return self._operation(node)
+
+    def _lookup(self, node: nodes.Node) -> str:
+        """A field, an item or a slice."""
+        value = self._value
+        match node:
+            case nodes.Getattr(attr=name) if name != "join":
                 owner = self._owner(node.node, "none")
+                # With a dot, plain Jinja would find a dictionary's method before its field.
                 return f"{owner}[{name!r}]" if hasattr(dict, name) else f"{owner}.{name}"
             case nodes.Getitem(arg=nodes.Slice() as cut):
                 ends = (value(end) if end else "" for end in (cut.start, cut.stop, cut.step))
                 return self._owner(node.node, "''") + f"[{':'.join(ends)}]"
             case nodes.Getitem():
                 return f"{self._owner(node.node, 'none')}[{value(node.arg)}]"
+        raise _unsupported(node, _READ_OTHERWISE)
+
+    def _operation(self, node: nodes.Node) -> str:
+        """An operator, a call, a test or a filter."""
+        value = self._value
+        match node:
             case nodes.Concat():
                 return f"({' ~ '.join(map(self._text, node.nodes))})"
             case nodes.BinExpr():
@@ -181,32 +227,47 @@ class _Writer:
                 return f"({value(node.node)} is {node.name}({given}))"
             case nodes.Filter(node=nodes.Expr() as subject, dyn_args=None, dyn_kwargs=None):
                 return self._filtered(subject, node)
-        raise _refusal(node, "an expression that plain Jinja reads otherwise")
+        raise _unsupported(node, _READ_OTHERWISE)
 
     def _owner(self, node: nodes.Node, if_missing: str) -> str:
+        """An expression to look something up in. If it may be missing, it gets `if_missing`."""
         is_there = isinstance(node, nodes.Name) and (node.name in self.types or node.name == "loop")
         return self._value(node) if is_there else f"({self._value(node)} | d({if_missing}))"
 
     def _filtered(self, subject: nodes.Expr, node: nodes.Filter) -> str:
-        name, given = node.name, [*node.args, *node.kwargs]
-        if name in _OURS and not node.kwargs and len(given) <= (name == "join"):
-            return f"{_OURS[name]}({self._values([subject, *given])})"
-        named = [pair.value for pair in node.kwargs if pair.key == "attribute"]
-        named += node.args[:1] if name in ("groupby", "rejectattr", "selectattr") else []
-        if any(not isinstance(field, nodes.Const) or "." in str(field.value) for field in named):
-            raise _refusal(node, f"the filter `{name}` on a field within a field")
-        mapped = getattr(node.args[0], "value", None) if name == "map" and node.args else name
-        maps_null = name == "map" and mapped in NULLS and not isinstance(subject, nodes.Call)
-        if mapped not in _SHARED or maps_null or (name in _LAZY and id(node) not in self.listed):
-            raise _refusal(node, f"the filter `{mapped or name}` in a way that AutoGPT lacks")
+        name, arguments = node.name, [*node.args, *node.kwargs]
+        max_arguments = 1 if name == "join" else 0
+        if name in _FILTER_MACROS and not node.kwargs and len(arguments) <= max_arguments:
+            return f"{_FILTER_MACROS[name]}({self._values([subject, *arguments])})"
+        _check_filter_fields(node)
+        self._check_filter_is_shared(subject, node)
         value = self._value(subject)
         if name in NULLS and self._kinds(subject) & {None, "null"}:
-            value = f"[{value}] | reject('none') | first"
-            value += f" | d({NULLS[name]!r})" if isinstance(NULLS[name], str | tuple) else ""
+            value = f"[{value}] | reject('none') | first"  # null becomes undefined
+            if isinstance(NULLS[name], str | tuple):
+                value += f" | d({NULLS[name]!r})"
+        filtered = f"{value} | {name}({self._values(arguments)})"
         # AutoGPT fills a template asynchronously, where not every filter takes a lazy one's items.
-        listing = " | list" * (name in _LAZY)
-        return f"({value} | {name}({self._values(given)}){listing})"
+        return f"({filtered} | list)" if name in _LAZY_FILTERS else f"({filtered})"
+
+    def _check_filter_is_shared(self, subject: nodes.Expr, node: nodes.Filter) -> None:
+        """Raise `UsageError` unless the filter, as it is used here, does the same in AutoGPT."""
+        name = node.name
+        applied = getattr(node.args[0], "value", None) if name == "map" and node.args else name
+        maps_null = name == "map" and applied in NULLS and not isinstance(subject, nodes.Call)
+        stays_lazy = name in _LAZY_FILTERS and id(node) not in self.read_as_list
+        if applied not in _SHARED_FILTERS or maps_null or stays_lazy:
+            raise _unsupported(node, f"the filter `{applied or name}` in a way that AutoGPT lacks")
 
 
-def _refusal(node: nodes.Node, what: str) -> UsageError:
+def _check_filter_fields(node: nodes.Filter) -> None:
+    """Raise `UsageError` unless each field that a filter names is a constant with no dot."""
+    fields = [pair.value for pair in node.kwargs if pair.key == "attribute"]
+    if node.name in ("groupby", "rejectattr", "selectattr"):
+        fields += node.args[:1]
+    if any(not isinstance(field, nodes.Const) or "." in str(field.value) for field in fields):
+        raise _unsupported(node, f"the filter `{node.name}` on a field within a field")
+
+
+def _unsupported(node: nodes.Node, what: str) -> UsageError:
     return UsageError(f"line {node.lineno} of the template has {what}. Write that line without it.")

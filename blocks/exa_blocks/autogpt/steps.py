@@ -1,0 +1,116 @@
+"""A node of an agent, made ready to fire."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncGenerator, Callable
+from functools import cache, partial
+from typing import Any, cast
+
+from pydantic import BaseModel, ValidationError
+
+from block_runtime import Block, BlockError, Context, Run, UsageError
+from block_runtime.plugin import describe_invalid, json_schema, output_pins, suggest
+from exa_blocks.autogpt import pins
+from exa_blocks.autogpt.blocks.agent_io import output
+from exa_blocks.autogpt.blocks.utility import Utility
+from exa_blocks.autogpt.coercion import Warn, coercer
+from exa_blocks.autogpt.model import AgentNode, schema_pins
+from exa_blocks.autogpt.queues import UNUSABLE_INPUTS, QueueStep, Values
+from exa_blocks.autogpt.stock import from_stock
+
+# Inputs of AutoGPT's utility blocks that ours have no use for. A link to one still holds back
+# the node until it has a value.
+_IGNORED_INPUTS = {
+    "advanced",
+    "column_headers",
+    "compress_prompt_to_fit",
+    "credentials",
+    "description",
+    "files_name",
+    "force_json_output",
+    "max_retries",
+    "name",
+    "ollama_host",
+    "options",
+    "placeholder_values",
+    "retry",
+    "secret",
+    "title",
+}
+# AutoGPT starts no block on a value of the wrong type. These faults it finds only in the block.
+_FOUND_BY_RUNNING = ("value_error", "string_too_short")
+
+
+class AgentStep(QueueStep):
+    """A step that builds and converts its block's inputs as AutoGPT does."""
+
+    def __init__(self, name: str, block: type[Block], node: AgentNode) -> None:
+        super().__init__(name, block)
+        self.node = node
+        self.cheap = issubclass(block, Utility) and block.pure and block is not output
+        self.outgoing, self.linked_inputs, self.static_inputs = {}, set(), set()
+        self.constants = node.set
+        self.dynamic_inputs: dict[str, tuple[str, pins.Path]] = {}
+        """For each dynamic pin that is set or linked, the pin and the path within it."""
+        self._coercers = _coercers(block.Input)
+
+    def firing_inputs(self, values: Values, run: Run) -> Values:
+        def warn(pin: str, loss: str) -> None:
+            run.report.notice(self.name, "coerced", f"On '{pin}', {loss}, as it does in AutoGPT.")
+
+        return self.block_inputs(values, warn)
+
+    def block_inputs(
+        self, values: Values, warn: Callable[[str, str], None] = lambda *_: None
+    ) -> Values:
+        """The constants and `values` together, with dynamic pins merged and types converted.
+
+        `warn` is given the pin and the loss, for each conversion that loses a value.
+        """
+        # Sorted, so that the order in which the values arrived makes no difference.
+        data = self.constants | dict(sorted(values.items()))
+        for name, (pin, path) in self.dynamic_inputs.items():
+            if name in data:
+                data[pin] = pins.placed(data.get(pin), path, data.pop(name))
+        data = from_stock(type(self.block), data)
+        for pin in self._coercers.keys() & data.keys():
+            data[pin] = self._coercers[pin](data[pin], partial(warn, pin))
+        return data
+
+    def start(self, ctx: Context) -> AsyncGenerator[tuple[str, Any], None]:
+        try:
+            inputs = self.block.Input.model_validate(ctx.inputs)
+        except ValidationError as error:
+            would_start = all(fault["type"] in _FOUND_BY_RUNNING for fault in error.errors())
+            code = "invalid_input" if would_start else UNUSABLE_INPUTS
+            raise BlockError(f"Invalid input: {describe_invalid(error)}.", code) from None
+        return cast("AsyncGenerator[tuple[str, Any], None]", self.block.run(inputs, ctx))
+
+    def output(self, pin: str, value: Any, watched: bool) -> Any:
+        return value if self.child else super().output(pin, value, watched)
+
+    def check_pin(self, pin: str, side: str) -> None:
+        """Raise `UsageError` unless a link may end on this pin. `side` is `input` or `output`."""
+        is_input = side == "input"
+        model = self.block.Input if is_input else self.block.Output
+        if self.child:
+            graph = self.child.graph
+            known = schema_pins(self.node.set, side) | set(
+                graph.inputs if is_input else graph.outputs
+            )
+        elif model.model_config.get("extra") == "allow":
+            return
+        else:
+            known = set(json_schema(model)["properties"] if is_input else output_pins(model))
+        if is_input:
+            undeclared = _IGNORED_INPUTS if isinstance(self.block, Utility) else {"credentials"}
+        else:
+            undeclared = {"error"}
+        if pin not in known and pin not in undeclared:
+            raise UsageError(f"there is no {side} '{pin}'.{suggest(pin, known)}", "unknown_pin")
+
+
+@cache
+def _coercers(model: type[BaseModel]) -> dict[str, Callable[[Any, Warn], Any]]:
+    schemas = json_schema(model)["properties"]
+    return {pin: coerce for pin, schema in schemas.items() if (coerce := coercer(schema))}
