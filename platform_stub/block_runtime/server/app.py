@@ -47,6 +47,7 @@ def create_api() -> FastAPI:
         version="1",
         default_response_class=Json,
         generate_unique_id_function=lambda route: route.name,
+        separate_input_output_schemas=False,  # a graph has one type, whether it is sent or read
         openapi_url="/api/openapi.json",
         docs_url=None,  # these two pages would load scripts from another host
         redoc_url=None,

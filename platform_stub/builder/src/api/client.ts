@@ -1,7 +1,7 @@
 /** Calls to the server, with the token that its address brought. */
 
 import { parseJson } from "./json";
-import type { Problem } from "./types";
+import type { ApiRefusal, Routes } from "./types";
 
 const given = new URLSearchParams(location.search).get("token");
 if (given) {
@@ -10,28 +10,52 @@ if (given) {
 }
 
 export class Refusal extends Error {
-  code = "unreachable";
-  problems?: Problem[];
-  revision?: string;
+  code: ApiRefusal["code"] = "unreachable";
+  problems?: ApiRefusal["problems"];
+  revision?: ApiRefusal["revision"];
 }
 
-export type Query = Record<string, string | number | (string | number)[] | undefined>;
+/** A method and a path under `/api`, such as `GET /runs/{run_id}`. */
+export type Route = keyof Routes;
 
-export function withQuery(path: string, query: Query): string {
+type PathValues<Path> = Path extends `${string}{${infer Name}}${infer Rest}`
+  ? Record<Name, string> & PathValues<Rest>
+  : unknown;
+
+/** A value for each `{name}` in the route's path, and its `query` and `body` if it takes them. */
+export type ApiRequest<R extends Route> = PathValues<R> & Routes[R]["request"];
+export type ApiReply<R extends Route> = Routes[R]["reply"];
+
+interface AnyRequest {
+  query?: Record<string, unknown>;
+  body?: unknown;
+  [pathValue: string]: unknown;
+}
+
+export function urlOf<R extends Route>(route: R, request: ApiRequest<R>): string {
+  const { query = {}, ...values } = request as AnyRequest;
+  const path = route
+    .replace(/^\w+ /, "/api")
+    .replace(/\{(\w+)\}/g, (_, name) => encodeURIComponent(String(values[name])));
   const pairs = Object.entries(query).flatMap(([name, value]) =>
     [value ?? []].flat().map((item) => [name, String(item)]),
   );
-  return `${path}?${new URLSearchParams(pairs)}`;
+  return pairs.length ? `${path}?${new URLSearchParams(pairs)}` : path;
 }
 
-async function request(method: string, path: string, body?: unknown): Promise<Response> {
-  const response = await fetch(`/api${path}`, {
+export function bodyOf<R extends Route>(request: ApiRequest<R>): unknown {
+  return (request as AnyRequest).body;
+}
+
+async function send<R extends Route>(route: R, request: ApiRequest<R>): Promise<Response> {
+  const [method] = route.split(" ");
+  const response = await fetch(urlOf(route, request), {
     method,
     headers: {
       authorization: `Bearer ${localStorage.getItem("token")}`,
       "content-type": "application/json",
     },
-    body: JSON.stringify(body),
+    body: JSON.stringify(bodyOf(request)),
   }).catch(() => {
     throw new Refusal("The server does not answer. Is `exa-blocks ui` still running?");
   });
@@ -40,17 +64,20 @@ async function request(method: string, path: string, body?: unknown): Promise<Re
   throw Object.assign(refusal, await response.json().catch(() => ({})));
 }
 
-export async function api<Reply>(method: string, path: string, body?: unknown): Promise<Reply> {
-  const response = await request(method, path, body);
-  return response.status === 204 ? (undefined as Reply) : parseJson(await response.text());
+export async function api<R extends Route>(route: R, request: ApiRequest<R>): Promise<ApiReply<R>> {
+  const response = await send(route, request);
+  return response.status === 204 ? undefined : parseJson(await response.text());
 }
 
-export async function download(path: string, name: string): Promise<void> {
-  const href = URL.createObjectURL(await (await request("GET", path)).blob());
+export async function download<R extends Route>(route: R, request: ApiRequest<R>, name: string) {
+  const href = URL.createObjectURL(await (await send(route, request)).blob());
   Object.assign(document.createElement("a"), { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
-export function events(path: string): EventSource {
-  return new EventSource(withQuery(`/api${path}`, { token: localStorage.getItem("token") ?? "" }));
+/** An `EventSource` cannot send a header, so the token goes in the query. */
+export function events<R extends Route>(route: R, request: ApiRequest<R>): EventSource {
+  const url = new URL(urlOf(route, request), location.href);
+  url.searchParams.set("token", localStorage.getItem("token") ?? "");
+  return new EventSource(url);
 }

@@ -1,24 +1,30 @@
 import { useEffect, useState } from "react";
-import { api, type Refusal } from "./client";
+import {
+  type ApiReply,
+  type ApiRequest,
+  api,
+  bodyOf,
+  type Refusal,
+  type Route,
+  urlOf,
+} from "./client";
 
-interface Request {
-  method?: string;
-  body?: unknown;
+interface Options {
   /** The request is sent again when this changes. */
   version?: unknown;
   delay?: number;
 }
 
-/** The latest reply, which stays while the next is awaited. `body` must keep its identity. */
-export function useReply<Reply>(path: string | undefined, request: Request = {}) {
-  const { method = "GET", body, version, delay = 0 } = request;
-  const [last, setLast] = useState<{ reply?: Reply; error?: Refusal; to?: unknown[] }>({});
+/** The latest reply, which stays while the next is awaited. A `body` must keep its identity. */
+export function useReply<R extends Route>(route: R, request: ApiRequest<R>, options: Options = {}) {
+  const { version, delay = 0 } = options;
+  const [url, body] = [urlOf(route, request), bodyOf(request)];
+  const [last, setLast] = useState<{ reply?: ApiReply<R>; error?: Refusal; to?: unknown[] }>({});
   useEffect(() => {
-    if (!path) return;
     let wanted = true;
-    const to = [path, body, version];
+    const to = [url, body, version];
     const timer = setTimeout(() => {
-      api<Reply>(method, path, body).then(
+      api(route, request).then(
         (reply) => wanted && setLast({ reply, to }),
         (error) => wanted && setLast({ error, to }),
       );
@@ -27,7 +33,7 @@ export function useReply<Reply>(path: string | undefined, request: Request = {})
       wanted = false;
       clearTimeout(timer);
     };
-  }, [method, path, body, version, delay]);
-  const waiting = [path, body, version].some((part, index) => part !== last.to?.[index]);
+  }, [url, body, version, delay]);
+  const waiting = [url, body, version].some((part, index) => part !== last.to?.[index]);
   return { reply: last.reply, error: last.error, waiting };
 }

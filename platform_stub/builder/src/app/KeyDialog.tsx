@@ -12,7 +12,10 @@ export function KeyDialog({ provider, onClose }: { provider?: string; onClose: (
   const [name, setName] = useState("");
 
   async function store() {
-    await api("PUT", `/keys/${chosen}`, { key, name: name.trim() || null });
+    await api("PUT /keys/{provider}", {
+      provider: chosen,
+      body: { key, name: name.trim() || null },
+    });
     await loadSession();
     toast("The key is stored.");
     onClose();

@@ -2,11 +2,11 @@
 
 import { create } from "zustand";
 import { api } from "../api/client";
-import type { Block, Session, Template } from "../api/types";
+import type { BlockDescription, BuilderSession, GraphTemplate } from "../api/types";
 
-interface State extends Session {
-  blocks: Record<string, Block>;
-  templates: Template[];
+interface State extends BuilderSession {
+  blocks: Record<string, BlockDescription>;
+  templates: GraphTemplate[];
   sandbox: boolean;
   dark: boolean;
 }
@@ -28,9 +28,9 @@ export const useSession = create<State>(() => ({
 
 export async function loadSession(): Promise<void> {
   const [session, blocks, templates] = await Promise.all([
-    api<Session>("GET", "/session"),
-    api<Block[]>("GET", "/blocks"),
-    api<Template[]>("GET", "/templates"),
+    api("GET /session", {}),
+    api("GET /blocks", {}),
+    api("GET /templates", {}),
   ]);
   useSession.setState(({ sandbox }) => ({
     ...session,
@@ -51,8 +51,11 @@ export function setDark(dark: boolean): void {
 }
 
 /** A graph names a block by its name or by its UUID, and may bring blocks of its own. */
-export function findBlock(name: string, own: Block[] = []): Block | undefined {
+export function findBlock(
+  name: string,
+  own: BlockDescription[] = [],
+): BlockDescription | undefined {
   const { blocks } = useSession.getState();
-  const named = (block: Block) => block.name === name || block.id === name;
+  const named = (block: BlockDescription) => block.name === name || block.id === name;
   return own.find(named) ?? blocks[name] ?? Object.values(blocks).find(named);
 }

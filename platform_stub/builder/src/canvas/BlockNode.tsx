@@ -32,7 +32,8 @@ const Card = memo(({ id }: { id: string }) => {
   const perRow = useEditor((state) => state.outline.nodes[id]?.levels.at(-1));
   const problem = useEditor(
     (state) =>
-      state.outline.problems.find(({ path }) => path[0] === "nodes" && path[1] === id)?.message,
+      state.outline.problems.find(({ path = [] }) => path[0] === "nodes" && path[1] === id)
+        ?.message,
   );
   const pinned = useEditor((state) => state.pins?.nodes.includes(id));
   const editable = useEditor((state) => !state.drawing);

@@ -1,4 +1,4 @@
-import type { NodeState, Schema } from "../api/types";
+import type { NodeState, ValueSchema } from "../api/types";
 import { useEditor } from "../editor/store";
 import { fieldsOf } from "../graph/schema";
 import { StatusIcon } from "../runs/Status";
@@ -11,7 +11,7 @@ export function useStale(id: string): boolean {
   return useEditor((state) => then !== undefined && then !== state.outline.nodes[id]?.signature);
 }
 
-export function NodeStatus({ id, outputs }: { id: string; outputs?: Schema }) {
+export function NodeStatus({ id, outputs }: { id: string; outputs?: ValueSchema }) {
   const node = useRun((state) => state.run?.state.nodes[id]);
   const running = useRun((state) => state.run?.state.status === "running");
   const followed = useRun((state) => state.followed);
@@ -36,7 +36,7 @@ export function NodeStatus({ id, outputs }: { id: string; outputs?: Schema }) {
   );
 }
 
-function summary(node: NodeState, running: boolean, outputs?: Schema): [string, string] {
+function summary(node: NodeState, running: boolean, outputs?: ValueSchema): [string, string] {
   const { ok = 0, partial = 0, failed = 0, cut = 0 } = node.statuses;
   const stream = Object.entries(fieldsOf(outputs)).find(([, pin]) => pin.each)?.[0];
   // A failed row of a stream is counted among its values, and a failed firing is not.

@@ -1,5 +1,6 @@
 import { useReactFlow } from "@xyflow/react";
 import { useEffect, useMemo, useRef } from "react";
+import type { LooseWireRequest } from "../api/types";
 import { useReply } from "../api/useReply";
 import { findBlock, useSession } from "../app/session";
 import { addNode } from "../editor/actions";
@@ -25,15 +26,12 @@ export function Picker({ loose, onClose }: { loose: LooseWire; onClose: () => vo
   const { node, pin, side, x, y } = loose;
   const { screenToFlowPosition } = useReactFlow();
   const blocks = useSession((state) => state.blocks);
-  const body = useMemo(() => {
+  const body = useMemo((): LooseWireRequest => {
     const { path, doc } = useEditor.getState();
-    const end = side === "source" ? { source: `${node}.${pin}` } : { sink: [node, pin] };
-    return { path, graph: doc.graph, ...end };
+    if (side === "source") return { path, graph: doc.graph, source: `${node}.${pin}` };
+    return { path, graph: doc.graph, sink: [node, pin] };
   }, [node, pin, side]);
-  const { reply: pins, error } = useReply<Record<string, string>>("/fits", {
-    method: "POST",
-    body,
-  });
+  const { reply: pins, error } = useReply("POST /fits", { body });
   const fitting = useMemo(
     () => Object.values(blocks).filter((b) => pins?.[b.name]),
     [blocks, pins],

@@ -1,7 +1,7 @@
 import { BaseEdge, EdgeLabelRenderer, type EdgeProps, getBezierPath } from "@xyflow/react";
 import { X } from "lucide-react";
 import { memo } from "react";
-import type { Wire } from "../api/types";
+import type { DrawnWire } from "../api/types";
 import { remove } from "../editor/actions";
 import { type EditorState, schemaOf, useEditor } from "../editor/store";
 import { OUTPUTS } from "../graph/doc";
@@ -9,13 +9,13 @@ import { NODE_WIDTH } from "../graph/layout";
 import { IconButton } from "../ui/IconButton";
 import type { WireEdgeType } from "./useElements";
 
-function carriesRows(state: EditorState, { source, source_pin }: Wire): boolean {
+function carriesRows(state: EditorState, { source, source_pin }: DrawnWire): boolean {
   const pins = schemaOf(state, source, "output_schema")?.properties;
   const opens = pins?.[source_pin.split(/\.|_[#$@]_/)[0] ?? ""]?.each;
   return Boolean(opens || state.outline.nodes[source]?.levels.length);
 }
 
-function isFaulty(state: EditorState, { sink, sink_pin }: Wire): boolean {
+function isFaulty(state: EditorState, { sink, sink_pin }: DrawnWire): boolean {
   const place = String(
     sink === OUTPUTS ? ["outputs", sink_pin] : ["nodes", sink, "link", sink_pin],
   );
@@ -24,7 +24,7 @@ function isFaulty(state: EditorState, { sink, sink_pin }: Wire): boolean {
 
 /** One line for one value, and a double line for rows. */
 export const WireEdge = memo((props: EdgeProps<WireEdgeType>) => {
-  const wire = props.data?.wire as Wire;
+  const wire = props.data?.wire as DrawnWire;
   const rows = useEditor((state) => carriesRows(state, wire));
   const faulty = useEditor((state) => isFaulty(state, wire));
   const editable = useEditor((state) => !state.drawing);

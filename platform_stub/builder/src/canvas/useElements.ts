@@ -8,12 +8,13 @@ import {
   type NodeChange,
 } from "@xyflow/react";
 import { useCallback, useLayoutEffect, useMemo, useState } from "react";
-import type { Point, Wire } from "../api/types";
+import type { DrawnWire } from "../api/types";
 import { edit, select, useEditor } from "../editor/store";
 import { INPUTS, isEnd, nodesOf, OUTPUTS } from "../graph/doc";
 import { placed } from "../graph/edits";
+import type { Point } from "../graph/values";
 
-export type WireEdgeType = Edge<{ wire: Wire }, "wire">;
+export type WireEdgeType = Edge<{ wire: DrawnWire }, "wire">;
 
 function selection(before: string[], changes: (NodeChange | EdgeChange)[]): string[] {
   return changes.reduce((ids, change) => {

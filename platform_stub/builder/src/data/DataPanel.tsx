@@ -1,6 +1,6 @@
 import { Download, Route, X } from "lucide-react";
 import { useState } from "react";
-import { download, withQuery } from "../api/client";
+import { download, urlOf } from "../api/client";
 import type { RunDetail } from "../api/types";
 import { findBlock } from "../app/session";
 import { fieldsOf } from "../graph/schema";
@@ -10,6 +10,9 @@ import { IconButton } from "../ui/IconButton";
 import { rowName } from "../ui/words";
 import { LinesView } from "./LinesView";
 import { Messages } from "./Messages";
+import type { LinesRequest } from "./useLines";
+
+const FORMATS = ["csv", "xlsx"] as const;
 
 interface Choice {
   label: string;
@@ -41,17 +44,19 @@ export function DataPanel({ run, node }: { run: RunDetail; node?: string }) {
   const ended = status !== "running" && status !== "interrupted";
   const choices = choicesOf(run, node);
   const choice = choices.find((other) => other.label === label) ?? choices[0];
-  const where = { node, pin: choice?.pin };
-  const origin = JSON.stringify(where);
-  const filter =
-    followed && followed.origin !== origin && node
-      ? { level: followed.level, row: followed.row }
-      : {};
-  const url = withQuery(`/runs/${run.run_id}/lines`, { ...where, ...filter });
-  const save = (format: string) =>
+  const { run_id } = run;
+  const pin = choice?.pin;
+  const origin = JSON.stringify({ node, pin });
+  const only = followed?.origin !== origin && node ? followed : undefined;
+  const request: LinesRequest = {
+    run_id,
+    query: { node, pin, level: only?.level, row: only?.row },
+  };
+  const save = (format: (typeof FORMATS)[number]) =>
     download(
-      withQuery(`/runs/${run.run_id}/download`, { ...where, format }),
-      `${node ?? run.name}-${choice?.pin ?? "rows"}.${format}`,
+      "GET /runs/{run_id}/download",
+      { run_id, query: { node, pin, format } },
+      `${node ?? run.name}-${pin ?? "rows"}.${format}`,
     );
 
   const head = (
@@ -74,7 +79,7 @@ export function DataPanel({ run, node }: { run: RunDetail; node?: string }) {
       )}
     </>
   );
-  const downloads = ["csv", "xlsx"].map((format) => (
+  const downloads = FORMATS.map((format) => (
     <button
       key={format}
       type="button"
@@ -98,8 +103,8 @@ export function DataPanel({ run, node }: { run: RunDetail; node?: string }) {
   const version = JSON.stringify([status, node && nodes[node]?.statuses]);
   return (
     <LinesView
-      key={url}
-      {...{ url, version, origin, head, downloads, messages }}
+      key={urlOf("GET /runs/{run_id}/lines", request)}
+      {...{ request, version, origin, head, downloads, messages }}
       name={choice.label}
     />
   );

@@ -1,10 +1,10 @@
 import { type ReactNode, useEffect, useState } from "react";
-import type { Line } from "../api/types";
+import type { ValueLine } from "../api/types";
 import { follow, unfollow, useRun } from "../runs/store";
 import { Empty } from "../ui/Empty";
 import { count, rowName } from "../ui/words";
 import { Table } from "./Table";
-import { type Source, useLines } from "./useLines";
+import { type LinesRequest, type Source, useLines } from "./useLines";
 import { Card, Json, Markdown, textOf } from "./values";
 
 const VIEWS = ["Table", "Cards", "Markdown", "JSON"] as const;
@@ -12,7 +12,7 @@ const STEP = 30;
 type View = (typeof VIEWS)[number];
 
 interface Props {
-  url: string;
+  request: LinesRequest;
   version: string;
   /** Tells this table from others, as the one in which a row is followed. */
   origin: string;
@@ -22,8 +22,8 @@ interface Props {
   messages: ReactNode;
 }
 
-export function LinesView({ url, version, origin, name, head, downloads, messages }: Props) {
-  const source = useLines(url, version);
+export function LinesView({ request, version, origin, name, head, downloads, messages }: Props) {
+  const source = useLines(request, version);
   const [chosen, setChosen] = useState<View>();
   const followed = useRun((state) =>
     state.followed?.origin === origin ? String(state.followed.row) : undefined,
@@ -32,7 +32,7 @@ export function LinesView({ url, version, origin, name, head, downloads, message
   const isText = first?.total === 1 && typeof first.lines[0]?.value === "string";
   const view = chosen ?? (isText ? "Markdown" : "Table");
 
-  function pick({ row }: Line) {
+  function pick({ row }: ValueLine) {
     if (String(row) === followed) unfollow();
     else if (row.length) void follow(origin, first?.levels ?? [], row);
   }
@@ -101,7 +101,7 @@ function Feed({ source, view }: { source: Source; view: View }) {
   );
 }
 
-function Shown({ line: { value, error }, view }: { line: Line; view: View }) {
+function Shown({ line: { value, error }, view }: { line: ValueLine; view: View }) {
   if (error) return <p className="error">{error}</p>;
   if (view === "Cards") return <Card value={value} />;
   return view === "Markdown" ? <Markdown text={textOf(value)} /> : <Json value={value} />;

@@ -1,4 +1,4 @@
-import type { RunDetail, Said } from "../api/types";
+import type { Failure, Notice, RunDetail } from "../api/types";
 import { Note } from "../ui/Note";
 import { count, rowName } from "../ui/words";
 
@@ -32,8 +32,8 @@ export function Messages({ run, node }: { run: RunDetail; node?: string }) {
   );
 }
 
-function inWords(node: string, alike: Said[]): string {
-  const rows = alike.flatMap(({ row }) => (row?.length ? [rowName(row)] : []));
+function inWords(node: string, alike: (Failure | Notice)[]): string {
+  const rows = alike.flatMap((one) => ("row" in one && one.row.length ? [rowName(one.row)] : []));
   const place = [node, rows.length && `${rows.length > 1 ? "rows" : "row"} ${rows.join(", ")}`];
   return [place.filter(Boolean).join(", "), alike[0]?.message].filter(Boolean).join(": ");
 }

@@ -1,6 +1,6 @@
 import { useVirtualizer } from "@tanstack/react-virtual";
 import { type CSSProperties, type KeyboardEvent, memo, useEffect, useRef, useState } from "react";
-import type { Line } from "../api/types";
+import type { ValueLine } from "../api/types";
 import { isRecord } from "../graph/values";
 import { StatusIcon } from "../runs/Status";
 import { rowName } from "../ui/words";
@@ -15,14 +15,14 @@ interface Props {
   /** Of the one column, where the values are no records. */
   name: string;
   followed?: string;
-  onPick: (line: Line) => void;
+  onPick: (line: ValueLine) => void;
 }
 
 /** By heading, the width in pixels. "" stands for a value that is no record. */
 type Columns = Map<string, number>;
 
 /** Fields that have a value in some line. An `id` that repeats the `url` is left out. */
-function widened(columns: Columns, lines: Line[]): Columns {
+function widened(columns: Columns, lines: ValueLine[]): Columns {
   const found: Columns = new Map();
   for (const { value } of lines) {
     for (const [field, cell] of Object.entries(isRecord(value) ? value : { "": value })) {
@@ -70,7 +70,7 @@ export function Table({ source, name, followed, onPick }: Props) {
   if (wider !== columns) setColumns(wider);
   const picking = useRef(onPick);
   picking.current = onPick;
-  const [pick] = useState(() => (line: Line) => picking.current(line));
+  const [pick] = useState(() => (line: ValueLine) => picking.current(line));
 
   return (
     <div ref={scroller} className="table">
@@ -103,10 +103,10 @@ export function Table({ source, name, followed, onPick }: Props) {
 
 interface RowProps {
   index: number;
-  line?: Line;
+  line?: ValueLine;
   columns: Columns;
   followed: boolean;
-  pick: (line: Line) => void;
+  pick: (line: ValueLine) => void;
 }
 
 const Row = memo(({ index, line, columns, followed, pick }: RowProps) => {

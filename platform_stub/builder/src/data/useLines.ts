@@ -1,36 +1,46 @@
 /** The lines of a table, fetched a page at a time as they come into view. */
 
 import { useEffect, useMemo, useReducer, useRef } from "react";
-import { api } from "../api/client";
-import type { Line, Lines } from "../api/types";
+import { type ApiRequest, api } from "../api/client";
+import type { ValueLine, ValuePage } from "../api/types";
 
 const PAGE = 100;
 
+export type LinesRequest = ApiRequest<"GET /runs/{run_id}/lines">;
+
 export interface Source {
   /** Undefined until the first page is there. */
-  first?: Lines;
+  first?: ValuePage;
   error?: Error;
-  at: (index: number) => Line | undefined;
+  at: (index: number) => ValueLine | undefined;
   /** Fetch these lines, unless they are there. */
   want: (start: number, end: number) => void;
 }
 
-/** When `version` changes, pages are fetched anew, and the old ones are shown until then. */
-export function useLines(url: string, version: string): Source {
+/**
+ * When `version` changes, pages are fetched anew, and the old ones are shown until then.
+ * The pages belong to the first `request`, so another needs a component with another key.
+ */
+export function useLines(request: LinesRequest, version: string): Source {
   const [drawn, redraw] = useReducer((count: number) => count + 1, 0);
   const held = useRef({
-    pages: new Map<number, Lines & { version: string }>(),
+    request,
+    pages: new Map<number, ValuePage & { version: string }>(),
     busy: new Set<number>(),
-    last: undefined as Lines | undefined,
+    last: undefined as ValuePage | undefined,
     error: undefined as Error | undefined,
   }).current;
 
   const source = useMemo((): Source => {
     const { pages, busy } = held;
+    const { run_id, query } = held.request;
     async function load(page: number) {
       busy.add(page);
       try {
-        const lines = await api<Lines>("GET", `${url}&skip=${page * PAGE}&limit=${PAGE}`);
+        const lines = await api("GET /runs/{run_id}/lines", {
+          run_id,
+          query: { ...query, skip: page * PAGE, limit: PAGE },
+        });
         pages.set(page, { ...lines, version });
         held.last = lines;
       } catch (error) {
@@ -51,7 +61,7 @@ export function useLines(url: string, version: string): Source {
         }
       },
     };
-  }, [url, version, drawn, held]);
+  }, [version, drawn, held]);
 
   useEffect(() => {
     if (!source.first?.total) source.want(0, 0);

@@ -1,6 +1,6 @@
 import { ChevronRight, Search } from "lucide-react";
 import { type KeyboardEvent, useId, useMemo, useState } from "react";
-import type { Block } from "../api/types";
+import type { BlockDescription } from "../api/types";
 import { useSession } from "../app/session";
 import { nodesOf } from "../graph/doc";
 import { toggle } from "../graph/values";
@@ -12,7 +12,7 @@ export const DRAGGED_BLOCK = "application/x-exa-block";
 const MAX_UNFOLDED = 8;
 
 interface Props {
-  blocks: Block[];
+  blocks: BlockDescription[];
   onPick: (name: string) => void;
   /** For each block, the pin that a loose wire would take. */
   pins?: Record<string, string>;
@@ -28,7 +28,7 @@ export function BlockList({ blocks, onPick, pins }: Props) {
   const groups = query.trim()
     ? new Map([["", matching(sorted, query)]])
     : Map.groupBy(sorted, (block) => block.category);
-  const isOpen = (category: string, members: Block[]) =>
+  const isOpen = (category: string, members: BlockDescription[]) =>
     (!category || category in CATEGORIES || members.length <= MAX_UNFOLDED) !==
     toggled.includes(category);
   const visible = [...groups].flatMap(([category, members]) =>
@@ -108,7 +108,7 @@ export function BlockList({ blocks, onPick, pins }: Props) {
 
 interface EntryProps {
   id: string;
-  block: Block;
+  block: BlockDescription;
   pin?: string;
   current: boolean;
   onPick: (name: string) => void;
@@ -140,7 +140,7 @@ function Entry({ id, block, pin, current, onPick }: EntryProps) {
 }
 
 /** By category, and within one by how much the templates use a block and its family. */
-function useSorted(blocks: Block[]): Block[] {
+function useSorted(blocks: BlockDescription[]): BlockDescription[] {
   const templates = useSession((state) => state.templates);
   return useMemo(() => {
     const used = templates.flatMap(({ graph }) =>
@@ -148,7 +148,7 @@ function useSorted(blocks: Block[]): Block[] {
     );
     const uses = (prefix: string) =>
       used.filter((name) => `${name}.`.startsWith(`${prefix}.`)).length;
-    const family = (block: Block) => uses(block.name.split(".")[0] ?? "");
+    const family = (block: BlockDescription) => uses(block.name.split(".")[0] ?? "");
     const order = [
       ...new Set([...Object.keys(CATEGORIES), ...blocks.map((b) => b.category).sort()]),
     ];
@@ -162,7 +162,7 @@ function useSorted(blocks: Block[]): Block[] {
 }
 
 /** Those with every word, and first those that have them in the name. */
-function matching(blocks: Block[], query: string): Block[] {
+function matching(blocks: BlockDescription[], query: string): BlockDescription[] {
   const words = query.toLowerCase().trim().split(/\s+/);
   const has = (text: string) => words.every((word) => text.toLowerCase().includes(word));
   const found = blocks.filter((block) =>

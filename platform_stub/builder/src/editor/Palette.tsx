@@ -1,8 +1,8 @@
 import { useReactFlow, useStoreApi } from "@xyflow/react";
 import { flushSync } from "react-dom";
-import type { Point } from "../api/types";
 import { useSession } from "../app/session";
 import { freePlace, GAP, NODE_WIDTH } from "../graph/layout";
+import type { Point } from "../graph/values";
 import { addNode } from "./actions";
 import { BlockList } from "./BlockList";
 import { useEditor } from "./store";

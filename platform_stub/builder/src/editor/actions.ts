@@ -1,18 +1,19 @@
 /** What the user does to nodes and wires, by mouse or by keyboard. */
 
 import { parseJson } from "../api/json";
-import type { Graph, Point, Schema, Wire } from "../api/types";
+import type { DrawnWire, GraphDefinition, ValueSchema } from "../api/types";
 import { isEnd, nodesOf, wiresOf } from "../graph/doc";
 import { nodeName, placed, withNode, withoutNodes, withoutWires, withWire } from "../graph/edits";
 import { autoLayout } from "../graph/layout";
 import { branches, within } from "../graph/schema";
+import type { Point } from "../graph/values";
 import { useRun } from "../runs/store";
 import { toast } from "../ui/Toasts";
 import { check } from "./files";
 import { edit, editGraph, schemaOf, select, useEditor } from "./store";
 
 /** Add a node, with the wire that `wireTo` makes for its name. */
-export async function addNode(block: string, at: Point, wireTo?: (name: string) => Wire) {
+export async function addNode(block: string, at: Point, wireTo?: (name: string) => DrawnWire) {
   const name = nodeName(useEditor.getState().doc.graph, block.split(".").at(-1) ?? block);
   edit(
     (doc) => placed({ ...doc, graph: withNode(doc.graph, name, { block }) }, { [name]: at }),
@@ -23,15 +24,15 @@ export async function addNode(block: string, at: Point, wireTo?: (name: string) 
 }
 
 /** Add a wire, unless the checker finds a fault that it would bring. */
-export async function connect(wire: Wire, step = ""): Promise<void> {
+export async function connect(wire: DrawnWire, step = ""): Promise<void> {
   const state = useEditor.getState();
   const taken = asInput(within(schemaOf(state, wire.sink, "input_schema"), wire.sink_pin));
-  const wired = (graph: Graph) => withWire(graph, wire, taken);
+  const wired = (graph: GraphDefinition) => withWire(graph, wire, taken);
   const { graph } = state.doc;
   const [before, after] = await Promise.all([check(graph), check(wired(graph))]);
   const known = before.problems.map((problem) => problem.message);
   const fault = after.problems.find(
-    ({ message, path }) =>
+    ({ message, path = [] }) =>
       (path[0] === "outputs" || path[2] === "link") && !known.includes(message),
   );
   const now = useEditor.getState();
@@ -43,13 +44,13 @@ export async function connect(wire: Wire, step = ""): Promise<void> {
 }
 
 /** The schema for a graph's input that feeds a pin. */
-function asInput(pin: Schema): Schema {
+function asInput(pin: ValueSchema): ValueSchema {
   const { type, enum: choices, format, items } = branches(pin)[0] ?? {};
   const schema = { type, enum: choices, format, items, description: pin.description };
   return parseJson(JSON.stringify({ ...schema, default: pin.default }));
 }
 
-export function remove(ids: string[], wires: Pick<Wire, "sink" | "sink_pin">[] = []): void {
+export function remove(ids: string[], wires: Pick<DrawnWire, "sink" | "sink_pin">[] = []): void {
   const names = ids.filter((id) => !isEnd(id));
   if (names.length || wires.length) {
     editGraph((graph) => withoutNodes(withoutWires(graph, wires), names));

@@ -1,9 +1,10 @@
 /** What the browser keeps of each graph across a reload. None of it reaches the file. */
 
 import { parseJson } from "../api/json";
-import type { Pins, Point } from "../api/types";
+import type { PinnedOutputs } from "../api/types";
 import { useSession } from "../app/session";
 import type { Doc } from "../graph/doc";
+import type { Point } from "../graph/values";
 
 const VERSION = 1;
 
@@ -11,7 +12,7 @@ export interface Kept {
   /** Unsaved edits, with the file that they started from. */
   draft?: { doc: Doc; revision: string | null; saved: string };
   ends?: Record<string, Point>;
-  pins?: Pins;
+  pins?: PinnedOutputs;
   runId?: string;
 }
 

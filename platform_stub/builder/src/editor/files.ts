@@ -1,7 +1,7 @@
 /** Opening and saving the graph's file. */
 
 import { api, Refusal } from "../api/client";
-import type { Graph, ListedGraph, Opened, Outline } from "../api/types";
+import type { GraphDefinition, GraphOutline, OpenedGraph } from "../api/types";
 import { links } from "../app/route";
 import { type Doc, isEnd, nodesOf, toFile, wiresOf } from "../graph/doc";
 import { autoLayout, firstPlaces } from "../graph/layout";
@@ -13,20 +13,18 @@ import { ask, type EditorState, show, useEditor } from "./store";
 /** With more, the graph needs the room that the palette would take. */
 const FEW_NODES = 3;
 
-const url = (path: string) => `/graphs/${encodeURIComponent(path)}`;
-
 export function isUnsaved({ doc, saved, drawing }: Pick<EditorState, "doc" | "saved" | "drawing">) {
   return !drawing && JSON.stringify(toFile(doc)) !== saved;
 }
 
-export function check(graph: Graph): Promise<Outline> {
+export function check(graph: GraphDefinition): Promise<GraphOutline> {
   const { path, drawing } = useEditor.getState();
-  return api("POST", "/check", drawing ? { path } : { path, graph });
+  return api("POST /check", { body: drawing ? { path } : { path, graph } });
 }
 
 /** Begin a graph that has no file yet. */
-export async function create(name: string, graph: Graph): Promise<void> {
-  const files = await api<ListedGraph[]>("GET", "/graphs");
+export async function create(name: string, graph: GraphDefinition): Promise<void> {
+  const files = await api("GET /graphs", {});
   const taken = [...files.map((file) => file.path), ...pathsWithDrafts()];
   const stems = taken.map((path) => path.replace(/\.yaml$/, ""));
   const path = `${freeName(name, stems)}.yaml`;
@@ -36,7 +34,7 @@ export async function create(name: string, graph: Graph): Promise<void> {
   location.hash = links.edit(path);
 }
 
-function fromFile(path: string, { graph, drawing, revision }: Opened) {
+function fromFile(path: string, { graph, drawing, revision }: OpenedGraph) {
   // Another editor's positions suit nodes of another size.
   const places = drawing
     ? autoLayout(drawing.graph, drawing.wires)
@@ -54,8 +52,8 @@ function fromFile(path: string, { graph, drawing, revision }: Opened) {
 /** The file, or the unsaved edits to it if there are any. */
 export async function open(path: string, wanted: () => boolean): Promise<void> {
   const { draft, pins, runId } = kept(path);
-  const { doc, ...file } = draft ?? fromFile(path, await api<Opened>("GET", url(path)));
-  const outline = await api<Outline>("POST", "/check", { path, graph: draft?.doc.graph });
+  const { doc, ...file } = draft ?? fromFile(path, await api("GET /graphs/{path}", { path }));
+  const outline = await api("POST /check", { body: { path, graph: draft?.doc.graph } });
   if (!wanted()) return;
   useEditor.setState(useEditor.getInitialState(), true);
   const paletteOpen = Object.keys(outline.nodes).length < FEW_NODES;
@@ -65,7 +63,7 @@ export async function open(path: string, wanted: () => boolean): Promise<void> {
 /** Take the file as it is on disk. With `onlyIfSafe`, not over unsaved edits. */
 export async function reload(onlyIfSafe = false): Promise<void> {
   const { path } = useEditor.getState();
-  const opened = await api<Opened>("GET", url(path));
+  const opened = await api("GET /graphs/{path}", { path });
   const state = useEditor.getState();
   if (state.path !== path) return;
   if (onlyIfSafe && (isUnsaved(state) || opened.revision === state.revision)) return;
@@ -93,7 +91,7 @@ export function remember(state: EditorState, before: EditorState): void {
 export async function write(path: string, base: string | null): Promise<void> {
   const { doc, path: opened } = useEditor.getState();
   const graph = toFile(doc);
-  const { revision } = await api<Opened>("PUT", url(path), { graph, revision: base });
+  const { revision } = await api("PUT /graphs/{path}", { path, body: { graph, revision: base } });
   toast(`Saved ${path}`);
   if (useEditor.getState().path !== opened) return;
   useEditor.setState({ path, revision, saved: JSON.stringify(graph), dialog: undefined });

@@ -1,7 +1,16 @@
 /** The open graph, its history of edits, and what the checker last said of it. */
 
 import { create } from "zustand";
-import type { Block, Drawing, Graph, Outline, Pins, Schema, Sheet, Wire } from "../api/types";
+import type {
+  BlockDescription,
+  DrawnWire,
+  ForeignDrawing,
+  GraphDefinition,
+  GraphOutline,
+  PinnedOutputs,
+  UploadedSheet,
+  ValueSchema,
+} from "../api/types";
 import { findBlock } from "../app/session";
 import { type Doc, INPUTS, nodesOf, OUTPUTS, wiresOf } from "../graph/doc";
 import { type Linked, linkedPins } from "../graph/ports";
@@ -17,18 +26,18 @@ export interface EditorState {
   /** That file's graph as JSON, to tell whether anything is unsaved. */
   saved: string;
   /** Set for a file of another format, which cannot be edited. */
-  drawing: Drawing | null;
+  drawing: ForeignDrawing | null;
   doc: Doc;
   past: Doc[];
   future: Doc[];
-  wires: Wire[];
+  wires: DrawnWire[];
   linked: Linked;
-  outline: Outline;
+  outline: GraphOutline;
   selected: string[];
   paletteOpen: boolean;
-  pins?: Pins;
+  pins?: PinnedOutputs;
   runId?: string;
-  sheet?: Sheet;
+  sheet?: UploadedSheet;
   dialog?: { kind: "run"; until?: string } | { kind: "save" | "keys" } | Conflict;
 }
 
@@ -77,7 +86,7 @@ export function edit(change: (doc: Doc) => Doc, field = ""): void {
   show(next, { past: joins ? past : [...past.slice(1 - MAX_UNDO), doc], future: [] });
 }
 
-export function editGraph(change: (graph: Graph) => Graph, field = ""): void {
+export function editGraph(change: (graph: GraphDefinition) => GraphDefinition, field = ""): void {
   edit((doc) => ({ ...doc, graph: change(doc.graph) }), field);
 }
 
@@ -101,7 +110,7 @@ export function ask(dialog: EditorState["dialog"]): void {
   useEditor.setState({ dialog });
 }
 
-export function blockOf(state: EditorState, id: string): Block | undefined {
+export function blockOf(state: EditorState, id: string): BlockDescription | undefined {
   const node = nodesOf(state.doc.graph)[id];
   return node && findBlock(node.block, state.drawing?.blocks);
 }
@@ -111,7 +120,7 @@ export function schemaOf(state: EditorState, id: string, side: "input_schema" | 
   return state.outline.nodes[id]?.[side] ?? blockOf(state, id)?.[side];
 }
 
-export function inputsSchema(inputs: Graph["inputs"]): Schema {
+export function inputsSchema(inputs: GraphDefinition["inputs"]): ValueSchema {
   const properties = mapValues(inputs ?? {}, (schema) => schema ?? {});
   const required = Object.keys(properties).filter(
     (name) => !("default" in (properties[name] ?? {})),

@@ -2,10 +2,11 @@
 
 import { useEffect } from "react";
 import { parseJson } from "../api/json";
-import type { GraphNode, Values } from "../api/types";
+import type { NodeDefinition } from "../api/types";
 import { useView } from "../canvas/CanvasTools";
 import { INPUTS, nodesOf, toFile } from "../graph/doc";
 import { withCopies } from "../graph/edits";
+import type { Values } from "../graph/values";
 import { isRecord } from "../graph/values";
 import { remove } from "./actions";
 import { save } from "./files";
@@ -44,7 +45,7 @@ function copy(event: ClipboardEvent): void {
   if (event.type === "cut") remove(selected);
 }
 
-function pastedNodes(text: string): Record<string, GraphNode> | undefined {
+function pastedNodes(text: string): Record<string, NodeDefinition> | undefined {
   try {
     const { nodes } = parseJson<Values>(text);
     const isNode = (node: unknown) => isRecord(node) && typeof node.block === "string";

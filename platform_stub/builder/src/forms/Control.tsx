@@ -1,6 +1,6 @@
 /** Chooses the control for a schema. Whatever has no control of its own is typed as JSON. */
 
-import type { Schema } from "../api/types";
+import type { ValueSchema } from "../api/types";
 import { branches, hasFreeNames, isSwitch } from "../graph/schema";
 import { Choices, Items, Tags } from "./lists";
 import type { ControlProps } from "./place";
@@ -12,7 +12,7 @@ export function Control(props: ControlProps) {
   const kinds = branches(schema);
   const list = kinds.find((kind) => kind.type === "array");
   const only = kinds.length === 1 ? kinds[0] : undefined;
-  const choices = (options: Schema[]) => options.every((kind) => kind.enum || "const" in kind);
+  const choices = (options: ValueSchema[]) => options.every((kind) => kind.enum || "const" in kind);
   if (isSwitch(schema)) {
     const records = kinds.filter((kind) => kind.properties).length;
     if (records < 2) return records ? <Group {...props} /> : <Switch {...props} />;

@@ -1,7 +1,8 @@
 import { ChevronRight, Link2, RotateCcw } from "lucide-react";
 import { useContext, useId, useState } from "react";
-import type { Schema, Values } from "../api/types";
+import type { ValueSchema } from "../api/types";
 import { fieldsOf, isSwitch } from "../graph/schema";
+import type { Values } from "../graph/values";
 import { withKey } from "../graph/values";
 import { IconButton } from "../ui/IconButton";
 import { Prose } from "../ui/Prose";
@@ -11,7 +12,7 @@ import { type ControlProps, PlaceContext } from "./place";
 
 interface Props {
   prefix?: string;
-  schema: Schema;
+  schema: ValueSchema;
   values: Values;
   onChange: (values: Values, field: string) => void;
 }

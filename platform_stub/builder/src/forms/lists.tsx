@@ -2,7 +2,8 @@
 
 import { Plus, X } from "lucide-react";
 import { useState } from "react";
-import type { Schema, Values } from "../api/types";
+import type { ValueSchema } from "../api/types";
+import type { Values } from "../graph/values";
 import { toggle } from "../graph/values";
 import { IconButton } from "../ui/IconButton";
 import { Fields } from "./Fields";
@@ -73,7 +74,7 @@ export function Choices(props: ControlProps & { options: unknown[] }) {
   );
 }
 
-export function Items(props: ControlProps & { item: Schema }) {
+export function Items(props: ControlProps & { item: ValueSchema }) {
   const [items, set] = listOf(props);
   const pins = items.map((_, index) => `${props.pin}.${index}`);
   return (

@@ -1,7 +1,7 @@
 /** What a field knows of the node that it belongs to. A form for a run's inputs has no node. */
 
 import { createContext, type ReactNode } from "react";
-import type { Schema } from "../api/types";
+import type { ValueSchema } from "../api/types";
 
 export interface Place {
   /** By dotted pin. */
@@ -18,7 +18,7 @@ export interface ControlProps {
   id?: string;
   /** Dotted, from the form's root. */
   pin: string;
-  schema: Schema;
+  schema: ValueSchema;
   /** `undefined` leaves the default in force. */
   value: unknown;
   onChange: (value: unknown) => void;

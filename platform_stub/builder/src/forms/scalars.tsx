@@ -2,11 +2,11 @@
 
 import { useState } from "react";
 import { parseJson } from "../api/json";
-import type { Schema } from "../api/types";
+import type { ValueSchema } from "../api/types";
 import { branches } from "../graph/schema";
 import type { ControlProps } from "./place";
 
-function hint({ placeholder, default: usual }: Schema): string {
+function hint({ placeholder, default: usual }: ValueSchema): string {
   return (
     placeholder ?? (["string", "number", "bigint"].includes(typeof usual) ? String(usual) : "")
   );

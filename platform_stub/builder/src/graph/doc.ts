@@ -1,6 +1,7 @@
 /** A graph while it is edited. Places are kept apart, so that a move needs no new check. */
 
-import type { Graph, GraphNode, Point, Wire } from "../api/types";
+import type { DrawnWire, GraphDefinition, NodeDefinition } from "../api/types";
+import type { Point } from "./values";
 import { mapValues, withKey } from "./values";
 
 /** The two cards for the graph's own inputs and outputs. No node can have these names. */
@@ -10,7 +11,7 @@ export const OUTPUTS = "/outputs";
 export const NEW = "+";
 
 export interface Doc {
-  graph: Graph;
+  graph: GraphDefinition;
   places: Record<string, Point>;
   /** Whether the user has placed a node. Until then, saving adds no positions to the file. */
   arranged: boolean;
@@ -20,22 +21,22 @@ export function isEnd(id: string): boolean {
   return id === INPUTS || id === OUTPUTS;
 }
 
-export function nodesOf(graph: Graph): Record<string, GraphNode> {
+export function nodesOf(graph: GraphDefinition): Record<string, NodeDefinition> {
   return graph.nodes ?? {};
 }
 
-export function toFile({ graph, places, arranged }: Doc): Graph {
+export function toFile({ graph, places, arranged }: Doc): GraphDefinition {
   if (!arranged) return graph;
-  const placed = (node: GraphNode, name: string) => withKey(node, "position", places[name]);
+  const placed = (node: NodeDefinition, name: string) => withKey(node, "position", places[name]);
   return { ...graph, nodes: mapValues(nodesOf(graph), placed) };
 }
 
-export function wireFrom(link: string, sink: string, sink_pin: string): Wire {
+export function wireFrom(link: string, sink: string, sink_pin: string): DrawnWire {
   const [source = "", ...pin] = link.split(".");
   return { source, source_pin: pin.join("."), sink, sink_pin };
 }
 
-export function wiresOf(graph: Graph): Wire[] {
+export function wiresOf(graph: GraphDefinition): DrawnWire[] {
   const into = (sink: string, links?: Record<string, string>) =>
     Object.entries(links ?? {}).map(([pin, link]) => wireFrom(link, sink, pin));
   const nodes = Object.entries(nodesOf(graph));

@@ -1,18 +1,28 @@
 /** Every change to a graph's structure, as a function from one graph to the next. */
 
-import type { Graph, GraphNode, Point, Schema, Wire } from "../api/types";
+import type { DrawnWire, GraphDefinition, NodeDefinition, ValueSchema } from "../api/types";
 import { type Doc, INPUTS, NEW, nodesOf, OUTPUTS, wiresOf } from "./doc";
+import type { Point } from "./values";
 import { freeName, mapValues, unlessEmpty, withKey, withoutPath, withRenamed } from "./values";
 
-export function withNode(graph: Graph, name: string, node: GraphNode | undefined): Graph {
+export function withNode(
+  graph: GraphDefinition,
+  name: string,
+  node: NodeDefinition | undefined,
+): GraphDefinition {
   return { ...graph, nodes: withKey(graph.nodes, name, node) };
 }
 
-export function withSetting(graph: Graph, name: string, key: keyof GraphNode, value: unknown) {
+export function withSetting(
+  graph: GraphDefinition,
+  name: string,
+  key: keyof NodeDefinition,
+  value: unknown,
+) {
   return withNode(graph, name, withKey(nodesOf(graph)[name], key, value));
 }
 
-export function nodeName(graph: Graph, wanted: string): string {
+export function nodeName(graph: GraphDefinition, wanted: string): string {
   return freeName(wanted, [INPUTS, ...Object.keys(nodesOf(graph))]);
 }
 
@@ -22,11 +32,15 @@ export function placed(doc: Doc, places: Record<string, Point>): Doc {
   return { ...doc, places: { ...doc.places, ...rounded }, arranged };
 }
 
-function linksInto(graph: Graph, sink: string): Record<string, string> {
+function linksInto(graph: GraphDefinition, sink: string): Record<string, string> {
   return (sink === OUTPUTS ? graph.outputs : nodesOf(graph)[sink]?.link) ?? {};
 }
 
-function withLinks(graph: Graph, sink: string, links: Record<string, string>): Graph {
+function withLinks(
+  graph: GraphDefinition,
+  sink: string,
+  links: Record<string, string>,
+): GraphDefinition {
   if (sink === OUTPUTS) return withKey(graph, "outputs", unlessEmpty(links));
   return withSetting(graph, sink, "link", unlessEmpty(links));
 }
@@ -36,7 +50,11 @@ function lastWord(pin: string): string {
 }
 
 /** A wire takes the place of the pin's constant. `taken` is the type for an input that it makes. */
-export function withWire(graph: Graph, wire: Wire, taken: Schema): Graph {
+export function withWire(
+  graph: GraphDefinition,
+  wire: DrawnWire,
+  taken: ValueSchema,
+): GraphDefinition {
   let { source_pin, sink_pin } = wire;
   const links = linksInto(graph, wire.sink);
   const set = nodesOf(graph)[wire.sink]?.set;
@@ -56,7 +74,10 @@ export function withWire(graph: Graph, wire: Wire, taken: Schema): Graph {
   return withLinks(next, wire.sink, { ...links, [sink_pin]: `${wire.source}.${source_pin}` });
 }
 
-export function withoutWires(graph: Graph, wires: Pick<Wire, "sink" | "sink_pin">[]): Graph {
+export function withoutWires(
+  graph: GraphDefinition,
+  wires: Pick<DrawnWire, "sink" | "sink_pin">[],
+): GraphDefinition {
   return wires.reduce(
     (next, { sink, sink_pin }) =>
       withLinks(next, sink, withKey(linksInto(next, sink), sink_pin, undefined)),
@@ -64,18 +85,18 @@ export function withoutWires(graph: Graph, wires: Pick<Wire, "sink" | "sink_pin"
   );
 }
 
-export function withoutNodes(graph: Graph, names: string[]): Graph {
+export function withoutNodes(graph: GraphDefinition, names: string[]): GraphDefinition {
   const loose = wiresOf(graph).filter((wire) => names.includes(wire.source));
   return names.reduce((next, name) => withNode(next, name, undefined), withoutWires(graph, loose));
 }
 
 /** The wires that start at `from`, or at a field of it. */
-export function readersOf(graph: Graph, from: string): Wire[] {
+export function readersOf(graph: GraphDefinition, from: string): DrawnWire[] {
   return wiresOf(graph).filter((w) => `${w.source}.${w.source_pin}.`.startsWith(`${from}.`));
 }
 
 /** Point the readers of `from`, such as `find` or `inputs.topic`, to `to`. */
-export function redirected(graph: Graph, from: string, to: string): Graph {
+export function redirected(graph: GraphDefinition, from: string, to: string): GraphDefinition {
   return readersOf(graph, from).reduce((next, { source, source_pin, sink, sink_pin }) => {
     const link = to + `${source}.${source_pin}`.slice(from.length);
     return withLinks(next, sink, { ...linksInto(next, sink), [sink_pin]: link });
@@ -89,12 +110,17 @@ export function withNodeRenamed(doc: Doc, from: string, to: string): Doc {
 }
 
 /** Rename a pin that the user named: a field of a record, or an output. */
-export function withLinkRenamed(graph: Graph, sink: string, from: string, to: string): Graph {
+export function withLinkRenamed(
+  graph: GraphDefinition,
+  sink: string,
+  from: string,
+  to: string,
+): GraphDefinition {
   return withLinks(graph, sink, withRenamed(linksInto(graph, sink), from, to));
 }
 
 /** Add copies of nodes. Links among them and to inputs that this graph has are kept. */
-export function withCopies(doc: Doc, copies: Record<string, GraphNode>): [Doc, string[]] {
+export function withCopies(doc: Doc, copies: Record<string, NodeDefinition>): [Doc, string[]] {
   const names: Record<string, string> = {};
   const places: Record<string, Point> = {};
   let { graph } = doc;
@@ -103,7 +129,7 @@ export function withCopies(doc: Doc, copies: Record<string, GraphNode>): [Doc, s
     graph = withNode(graph, names[old], withKey(node, "position", undefined));
   }
   const taken = Object.values(doc.places).map(String);
-  const moved = (node: GraphNode, by: number) => (node.position ?? [0, 0]).map((n) => n + by);
+  const moved = (node: NodeDefinition, by: number) => (node.position ?? [0, 0]).map((n) => n + by);
   let offset = 0;
   while (Object.values(copies).some((node) => taken.includes(String(moved(node, offset))))) {
     offset += 48;

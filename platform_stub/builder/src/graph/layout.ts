@@ -1,10 +1,11 @@
 /** Places nodes from left to right, in the order in which values flow. */
 
 import { Graph as Dagre, layout } from "@dagrejs/dagre";
-import type { Graph, Point, Wire } from "../api/types";
+import type { DrawnWire, GraphDefinition } from "../api/types";
 import { findBlock } from "../app/session";
 import { INPUTS, isEnd, nodesOf, OUTPUTS } from "./doc";
 import { inputPorts, linkedPins, outputPorts } from "./ports";
+import type { Point } from "./values";
 
 /** These follow canvas.css. */
 export const NODE_WIDTH = 208;
@@ -15,7 +16,7 @@ export const GAP = 52;
 
 type Places = Record<string, Point>;
 
-export function autoLayout(graph: Graph, wires: Wire[]): Places {
+export function autoLayout(graph: GraphDefinition, wires: DrawnWire[]): Places {
   const linked = linkedPins(wires);
   const dagre = new Dagre().setGraph({ rankdir: "LR", ranksep: GAP, nodesep: 24, edgesep: 16 });
   const ids = Object.keys(nodesOf(graph));
@@ -47,7 +48,7 @@ export function autoLayout(graph: Graph, wires: Wire[]): Places {
 }
 
 /** The file's own positions. Nodes without one go below the others. */
-export function firstPlaces(graph: Graph, wires: Wire[]): Places {
+export function firstPlaces(graph: GraphDefinition, wires: DrawnWire[]): Places {
   const nodes = Object.entries(nodesOf(graph));
   const given: Places = Object.fromEntries(
     nodes.flatMap(([name, { position }]) =>

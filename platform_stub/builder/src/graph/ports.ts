@@ -1,6 +1,6 @@
 /** The handles that a node shows: its main pins, and all that a wire uses. */
 
-import type { Schema, Wire } from "../api/types";
+import type { DrawnWire, ValueSchema } from "../api/types";
 import { NEW } from "./doc";
 import { fieldsOf, hasFreeNames, isSwitch, kindOf, within } from "./schema";
 
@@ -17,7 +17,7 @@ export interface Port {
   hasFields?: boolean;
 }
 
-function port(pin: string, schema: Schema, label = pin, depth = 0): Port {
+function port(pin: string, schema: ValueSchema, label = pin, depth = 0): Port {
   return { pin, label, depth, kind: kindOf(schema), help: schema.description, each: schema.each };
 }
 
@@ -25,7 +25,7 @@ export function newPort(holder: string, label: string): Port {
   return { pin: holder + NEW, label, kind: "new", depth: 0, help: "Wire it to add one." };
 }
 
-export function inputPorts(schema: Schema, linked: string[], editable = true): Port[] {
+export function inputPorts(schema: ValueSchema, linked: string[], editable = true): Port[] {
   const fields = fieldsOf(schema);
   const ports = Object.entries(fields).flatMap(([pin, field]) => {
     const inner = linked.filter((name) => name.startsWith(`${pin}.`));
@@ -41,8 +41,8 @@ export function inputPorts(schema: Schema, linked: string[], editable = true): P
 }
 
 /** `open` has the records whose fields are shown, and "" if all pins are. */
-export function outputPorts(schema: Schema, linked: string[], open: string[]): Port[] {
-  function branch(pin: string, field: Schema, label: string, depth: number): Port[] {
+export function outputPorts(schema: ValueSchema, linked: string[], open: string[]): Port[] {
+  function branch(pin: string, field: ValueSchema, label: string, depth: number): Port[] {
     const fields = Object.entries(fieldsOf(field));
     const shown = (open.includes(pin) ? fields : []).flatMap(([name, inner]) =>
       branch(`${pin}.${name}`, inner, name, depth + 1),
@@ -69,7 +69,7 @@ function withUnknown(ports: Port[], linked: string[]): Port[] {
 
 export type Linked = Map<string, { inputs: string[]; outputs: string[] }>;
 
-export function linkedPins(wires: Wire[]): Linked {
+export function linkedPins(wires: DrawnWire[]): Linked {
   const linked: Linked = new Map();
   const add = (node: string, side: "inputs" | "outputs", pin: string) => {
     const pins = linked.get(node) ?? { inputs: [], outputs: [] };

@@ -1,21 +1,21 @@
 /** Reads JSON Schemas for drawing. Whether two types fit is for the server's checker to say. */
 
-import type { Schema } from "../api/types";
+import type { ValueSchema } from "../api/types";
 
 /** Each kind of value that a schema allows, null aside. */
-export function branches(schema: Schema): Schema[] {
+export function branches(schema: ValueSchema): ValueSchema[] {
   const options = schema.anyOf ?? schema.oneOf;
   if (options) return options.flatMap(branches);
   const types = [schema.type].flat().filter((type) => type !== "null");
   return types.map((type) => ({ ...schema, type }));
 }
 
-export function fieldsOf(schema: Schema | undefined): Record<string, Schema> {
+export function fieldsOf(schema: ValueSchema | undefined): Record<string, ValueSchema> {
   return Object.assign({}, ...branches(schema ?? {}).map((branch) => branch.properties));
 }
 
 /** The type at a dotted path. */
-export function within(schema: Schema | undefined, path: string): Schema {
+export function within(schema: ValueSchema | undefined, path: string): ValueSchema {
   let inner = schema ?? {};
   for (const name of path.split(".")) {
     const items = /^-?\d+$/.test(name) && branches(inner).find((branch) => branch.items)?.items;
@@ -33,17 +33,17 @@ const KINDS: Record<string, string> = {
   object: "record",
 };
 
-export function kindOf(schema: Schema): string {
+export function kindOf(schema: ValueSchema): string {
   return KINDS[String(branches(schema)[0]?.type)] ?? "any";
 }
 
 /** Whether the user names the pin's fields, as with a record's. A JSON Schema is given whole. */
-export function hasFreeNames(pin: string, schema: Schema): boolean {
+export function hasFreeNames(pin: string, schema: ValueSchema): boolean {
   return schema.type === "object" && !schema.properties && !pin.includes("schema");
 }
 
 /** Whether it is on or off, perhaps with details. */
-export function isSwitch(schema: Schema): boolean {
+export function isSwitch(schema: ValueSchema): boolean {
   const kinds = branches(schema);
   return kinds.length > 0 && kinds.every((kind) => kind.type === "boolean" || kind.properties);
 }

@@ -1,6 +1,7 @@
 /** Changes to JSON data that leave the original as it is, and keep the order of keys. */
 
-import type { Values } from "../api/types";
+export type Values = Record<string, unknown>;
+export type Point = [x: number, y: number];
 
 export function isRecord(value: unknown): value is Values {
   return typeof value === "object" && value !== null && !Array.isArray(value);

@@ -1,6 +1,5 @@
 import { Trash2, Workflow } from "lucide-react";
 import { useState } from "react";
-import type { ListedGraph } from "../api/types";
 import { useReply } from "../api/useReply";
 import { links } from "../app/route";
 import { forget, pathsWithDrafts } from "../editor/drafts";
@@ -11,7 +10,7 @@ import { ago } from "../ui/words";
 
 /** The folder's graphs, with those first that have unsaved edits in this browser. */
 export function GraphList() {
-  const { reply: files } = useReply<ListedGraph[]>("/graphs");
+  const { reply: files } = useReply("GET /graphs", {});
   const [discarding, setDiscarding] = useState<string>();
   if (!files) return null;
   const drafts = pathsWithDrafts();

@@ -1,5 +1,4 @@
 import { Plus } from "lucide-react";
-import type { ListedRun } from "../api/types";
 import { useReply } from "../api/useReply";
 import { links } from "../app/route";
 import { useSession } from "../app/session";
@@ -14,7 +13,7 @@ import { Welcome } from "./Welcome";
 export function Home() {
   const folder = useSession((state) => state.folder);
   const broken = useSession((state) => state.broken_plugins);
-  const { reply: runs, error } = useReply<ListedRun[]>("/runs?limit=8");
+  const { reply: runs, error } = useReply("GET /runs", { query: { limit: 8 } });
   const start = (
     <button
       type="button"

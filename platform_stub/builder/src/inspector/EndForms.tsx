@@ -2,7 +2,7 @@
 
 import { Plus, Trash2 } from "lucide-react";
 import { useState } from "react";
-import type { Schema } from "../api/types";
+import type { ValueSchema } from "../api/types";
 import { editGraph, useEditor } from "../editor/store";
 import { Field, Linked } from "../forms/Fields";
 import { NameInput } from "../forms/NameInput";
@@ -14,10 +14,10 @@ import { IconButton } from "../ui/IconButton";
 import { Linker, SourceDialog } from "./Linker";
 import { Problems } from "./Problems";
 
-const TYPE: Schema = { enum: ["string", "integer", "number", "boolean", "array", "object"] };
+const TYPE: ValueSchema = { enum: ["string", "integer", "number", "boolean", "array", "object"] };
 const NONE = {};
 
-function setInput(name: string, schema: Schema | undefined, field = "") {
+function setInput(name: string, schema: ValueSchema | undefined, field = "") {
   editGraph((graph) => {
     const next = schema ? graph : withoutWires(graph, readersOf(graph, `${INPUTS}.${name}`));
     return withKey(next, "inputs", unlessEmpty(withKey(graph.inputs, name, schema)));
@@ -32,7 +32,7 @@ function renameInput(from: string, to: string) {
 }
 
 export function InputsForm() {
-  const inputs: Record<string, Schema | null> = useEditor(
+  const inputs: Record<string, ValueSchema | null> = useEditor(
     (state) => state.doc.graph.inputs ?? NONE,
   );
   const names = Object.keys(inputs);
@@ -45,7 +45,7 @@ export function InputsForm() {
       <Problems about="inputs" />
       {names.map((name) => {
         const schema = inputs[name] ?? {};
-        const field = (key: keyof Schema, label: string, of: Schema) => (
+        const field = (key: string, label: string, of: ValueSchema) => (
           <Field
             pin={`${name}.${key}`}
             label={label}

@@ -1,5 +1,4 @@
-import { withQuery } from "../api/client";
-import type { ListedRun, Schema } from "../api/types";
+import type { ValueSchema } from "../api/types";
 import { useReply } from "../api/useReply";
 import { editGraph, useEditor } from "../editor/store";
 import { Field } from "../forms/Fields";
@@ -13,7 +12,7 @@ const SETTINGS = {
   name: { type: "string", description: "Its runs are listed under this, or else the file's name." },
   description: { type: "string" },
   budget: { type: "number", description: "US dollars. No run of this graph may cost more." },
-} satisfies Record<string, Schema>;
+} satisfies Record<string, ValueSchema>;
 
 export function GraphForm() {
   const graph = useEditor((state) => state.doc.graph);
@@ -47,9 +46,11 @@ export function GraphForm() {
 function PastRuns({ name }: { name: string }) {
   const shown = useRun((state) => state.run?.run_id);
   const status = useRun((state) => state.run?.state.status);
-  const { reply: runs } = useReply<ListedRun[]>(withQuery("/runs", { name, limit: 10 }), {
-    version: `${shown} ${status}`,
-  });
+  const { reply: runs } = useReply(
+    "GET /runs",
+    { query: { name, limit: 10 } },
+    { version: `${shown} ${status}` },
+  );
   if (!runs?.length) return null;
   return (
     <div className="section past-runs">

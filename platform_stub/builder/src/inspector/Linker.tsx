@@ -1,6 +1,6 @@
 import { Link2, Unlink } from "lucide-react";
 import { useState } from "react";
-import type { Schema } from "../api/types";
+import type { ValueSchema } from "../api/types";
 import { connect, remove } from "../editor/actions";
 import { inputsSchema, schemaOf, useEditor } from "../editor/store";
 import { INPUTS, NEW, nodesOf, OUTPUTS, wireFrom } from "../graph/doc";
@@ -34,7 +34,7 @@ export function Linker({ sink, pin, source }: Props) {
   );
 }
 
-function paths(schema: Schema | undefined, prefix: string): [string, string][] {
+function paths(schema: ValueSchema | undefined, prefix: string): [string, string][] {
   return Object.entries(fieldsOf(schema)).flatMap(([name, field]) => [
     [`${prefix}.${name}`, kindOf(field) + (field.each ? ", in rows" : "")],
     ...paths(field, `${prefix}.${name}`),

@@ -1,5 +1,5 @@
 import { Pin, PinOff, StepForward, Trash2 } from "lucide-react";
-import type { Problem, Schema } from "../api/types";
+import type { Problem, ValueSchema } from "../api/types";
 import { remove, togglePin } from "../editor/actions";
 import { ask, blockOf, edit, editGraph, schemaOf, select, useEditor } from "../editor/store";
 import { Fields } from "../forms/Fields";
@@ -26,7 +26,7 @@ export function NodeForm({ id }: { id: string }) {
   const node = nodes[id];
   if (!node) return null;
 
-  const own = problems.filter(({ path }) => path[0] === "nodes" && path[1] === id);
+  const own = problems.filter(({ path = [] }) => path[0] === "nodes" && path[1] === id);
   const byPin = Object.fromEntries(Map.groupBy(own, (problem) => pinOf(problem, schema)));
   const place: Place = {
     links: node.link ?? {},
@@ -104,7 +104,7 @@ function Trials({ id }: { id: string }) {
 }
 
 /** The deepest field of the form on a problem's path, or "" if it is the node's as a whole. */
-function pinOf({ path }: Problem, schema: Schema): string {
+function pinOf({ path = [] }: Problem, schema: ValueSchema): string {
   const names: string[] = [];
   let fields = fieldsOf(schema);
   for (const name of path.slice(3).flatMap((part) => String(part).split("."))) {

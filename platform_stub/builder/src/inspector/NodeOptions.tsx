@@ -1,6 +1,6 @@
 import { ChevronRight } from "lucide-react";
 import { useState } from "react";
-import type { GraphNode, Schema } from "../api/types";
+import type { NodeDefinition, ValueSchema } from "../api/types";
 import { useSession } from "../app/session";
 import { editGraph } from "../editor/store";
 import { Field } from "../forms/Fields";
@@ -11,7 +11,7 @@ const OPTIONS = {
   description: { type: "string", description: "Shown on the node." },
   optional: { type: "boolean", default: false, description: "Its failures become notices." },
   timeout: { type: "number", description: "Seconds for one row." },
-} satisfies Partial<Record<keyof GraphNode, Schema>>;
+} satisfies Partial<Record<keyof NodeDefinition, ValueSchema>>;
 
 /** The settings that every node has, whatever its block. */
 export function NodeOptions({
@@ -20,19 +20,19 @@ export function NodeOptions({
   providers,
 }: {
   id: string;
-  node: GraphNode;
+  node: NodeDefinition;
   providers: string[];
 }) {
   const [open, setOpen] = useState(false);
   const keyed = useSession((state) => state.providers).filter(
     (provider) => providers.includes(provider.name) && provider.needs_key,
   );
-  const credential: Schema = {
+  const credential: ValueSchema = {
     enum: keyed.flatMap((provider) => provider.credentials),
     default: keyed.some((provider) => provider.has_key) ? "the usual key" : "no key yet",
     description: "Which stored key to use. The key button at the top adds one.",
   };
-  const field = (key: keyof GraphNode, schema: Schema) => (
+  const field = (key: keyof NodeDefinition, schema: ValueSchema) => (
     <Field
       key={key}
       pin={key}
@@ -49,7 +49,7 @@ export function NodeOptions({
         <ChevronRight /> Node options
       </button>
       {open &&
-        Object.entries(OPTIONS).map(([key, schema]) => field(key as keyof GraphNode, schema))}
+        Object.entries(OPTIONS).map(([key, schema]) => field(key as keyof NodeDefinition, schema))}
     </div>
   );
 }

@@ -13,8 +13,10 @@ export function Problems({ about }: { about?: string }) {
     select(id);
     void fitView({ nodes: [{ id }], maxZoom: 1, duration: 200 });
   }
-  const listed = problems.filter(({ path }) => !about || path[0] === about).slice(0, MAX_LISTED);
-  return listed.map(({ message, path: [part = "", name] }) => {
+  const listed = problems
+    .filter(({ path = [] }) => !about || path[0] === about)
+    .slice(0, MAX_LISTED);
+  return listed.map(({ message, path: [part = "", name] = [] }) => {
     const id = { nodes: String(name), inputs: INPUTS, outputs: OUTPUTS }[part];
     return (
       <Note key={message} tone="bad" text={message}>

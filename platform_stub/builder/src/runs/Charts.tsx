@@ -1,6 +1,6 @@
 /** When each node was at work, and what it cost. */
 
-import type { RunDetail, Timeline } from "../api/types";
+import type { RunDetail } from "../api/types";
 import { useReply } from "../api/useReply";
 import { dollars, duration } from "../ui/words";
 
@@ -13,9 +13,13 @@ interface Props {
 const percent = (share: number) => `${(100 * share).toFixed(2)}%`;
 
 export function Charts({ run, chosen, onChoose }: Props) {
-  const { reply: timeline } = useReply<Timeline>(`/runs/${run.run_id}/timeline`, {
-    version: `${run.state.status} ${Math.floor(Date.now() / 1000) * Number(run.state.status === "running")}`,
-  });
+  const { reply: timeline } = useReply(
+    "GET /runs/{run_id}/timeline",
+    { run_id: run.run_id },
+    {
+      version: `${run.state.status} ${Math.floor(Date.now() / 1000) * Number(run.state.status === "running")}`,
+    },
+  );
   const whole = timeline?.seconds || 1;
   const nodes = Object.entries(run.state.nodes);
   const dearest = Math.max(...nodes.map(([, node]) => Number(node.usd))) || 1;

@@ -1,13 +1,14 @@
 import { useState } from "react";
-import type { Price, Problem, Quote } from "../api/types";
+import type { EstimateReply, Problem } from "../api/types";
 import { KeyDialog } from "../app/KeyDialog";
 import { setSandbox, useSession } from "../app/session";
 import { Note } from "../ui/Note";
 import { count, dollars } from "../ui/words";
 
-export function QuoteView({ quote, sandbox }: { quote: Quote; sandbox: boolean }) {
+export function QuoteView({ quote, sandbox }: { quote: EstimateReply; sandbox: boolean }) {
   const { estimate, cap, notices } = quote;
-  const price = ({ usd, bounded }: Price) => dollars(usd) + (bounded ? "" : " or more");
+  const price = ({ usd, bounded }: Pick<EstimateReply["estimate"], "usd" | "bounded">) =>
+    dollars(usd) + (bounded ? "" : " or more");
   return (
     <>
       <section className="quote" aria-label="Estimate">

@@ -1,11 +1,12 @@
 import { useMemo, useState } from "react";
 import { api } from "../api/client";
-import type { Launch, Quote, Values } from "../api/types";
+import type { LaunchRequest } from "../api/types";
 import { useReply } from "../api/useReply";
 import { useSession } from "../app/session";
 import { type EditorState, inputsSchema, useEditor } from "../editor/store";
 import { Fields } from "../forms/Fields";
 import { nodesOf } from "../graph/doc";
+import type { Values } from "../graph/values";
 import { Dialog } from "../ui/Dialog";
 import { Note } from "../ui/Note";
 import { MissingKeys, QuoteView } from "./QuoteView";
@@ -39,10 +40,15 @@ export function RunDialog({ until, onClose }: { until?: string; onClose: () => v
   const [cache, setCache] = useState(true);
   const { graph } = doc;
 
-  const launch = useMemo((): Launch => {
+  const launch = useMemo((): LaunchRequest => {
     const nodes = pins?.nodes.filter((name) => name in nodesOf(graph)) ?? [];
     return {
-      ...{ path, inputs, sheet, sandbox, cache, until },
+      path,
+      inputs,
+      sheet,
+      sandbox,
+      cache,
+      until,
       graph: drawing ? undefined : graph,
       budget: budget.trim() || undefined,
       pins: pins && nodes.length ? { ...pins, nodes } : undefined,
@@ -52,15 +58,10 @@ export function RunDialog({ until, onClose }: { until?: string; onClose: () => v
     reply: quote,
     error,
     waiting,
-  } = useReply<Quote>("/estimate", {
-    method: "POST",
-    body: launch,
-    version: providers,
-    delay: QUOTE_DELAY_MS,
-  });
+  } = useReply("POST /estimate", { body: launch }, { version: providers, delay: QUOTE_DELAY_MS });
 
   async function start() {
-    const { run_id } = await api<{ run_id: string }>("POST", "/runs", launch);
+    const { run_id } = await api("POST /runs", { body: launch });
     useEditor.setState({ runId: run_id });
     onClose();
   }

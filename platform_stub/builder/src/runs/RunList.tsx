@@ -35,7 +35,7 @@ export function RunList({ runs }: { runs: ListedRun[] }) {
 
 export function RunHistory() {
   const [skip, setSkip] = useState(0);
-  const { reply: runs, error } = useReply<ListedRun[]>(`/runs?limit=${PAGE + 1}&skip=${skip}`);
+  const { reply: runs, error } = useReply("GET /runs", { query: { limit: PAGE + 1, skip } });
   return (
     <div className="screen">
       <TopBar>

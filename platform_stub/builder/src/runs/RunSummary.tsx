@@ -1,8 +1,9 @@
 import { RotateCw } from "lucide-react";
 import { useState } from "react";
-import type { RunDetail, Values } from "../api/types";
+import type { RunDetail } from "../api/types";
 import { useSession } from "../app/session";
 import { Fields } from "../forms/Fields";
+import type { Values } from "../graph/values";
 import { Dialog } from "../ui/Dialog";
 import { Note } from "../ui/Note";
 import { count, dollars } from "../ui/words";

@@ -1,12 +1,12 @@
 import { Sheet as SheetIcon, X } from "lucide-react";
-import type { Sheet } from "../api/types";
+import type { UploadedSheet } from "../api/types";
 import { IconButton } from "../ui/IconButton";
 import { count } from "../ui/words";
 
 interface Props {
-  sheet?: Sheet;
+  sheet?: UploadedSheet;
   rows?: number | null;
-  onChange: (sheet?: Sheet) => void;
+  onChange: (sheet?: UploadedSheet) => void;
 }
 
 export function SheetInput({ sheet, rows, onChange }: Props) {

@@ -2,8 +2,8 @@
 
 import { useEffect } from "react";
 import { create } from "zustand";
-import { api, events, type Refusal, withQuery } from "../api/client";
-import type { RunDetail, RunState, Values } from "../api/types";
+import { type ApiReply, api, events, type Refusal } from "../api/client";
+import type { ResumeRequest, RunDetail } from "../api/types";
 import { mapValues } from "../graph/values";
 import { toast } from "../ui/Toasts";
 
@@ -26,7 +26,7 @@ interface State {
 export const useRun = create<State>(() => ({ resumes: 0 }));
 
 /** A node whose state is as before keeps its object, and so is not drawn again. */
-function update(state: RunState): void {
+function update(state: ApiReply<"GET /runs/{run_id}/events">): void {
   const { run } = useRun.getState();
   if (run?.run_id !== state.run_id) return;
   const nodes = mapValues(state.nodes, (node, name) => {
@@ -44,12 +44,12 @@ export function useWatchedRun(id: string | undefined): void {
   useEffect(() => {
     let stream: EventSource | undefined;
     let wanted = true;
-    async function load() {
-      const run = await api<RunDetail>("GET", `/runs/${id}`);
+    async function load(run_id: string) {
+      const run = await api("GET /runs/{run_id}", { run_id });
       if (!wanted) return;
       useRun.setState({ run, followed: undefined });
       if (run.state.status !== "running") return;
-      stream = events(`/runs/${id}/events`);
+      stream = events("GET /runs/{run_id}/events", { run_id });
       stream.addEventListener("progress", (event) => update(JSON.parse(event.data)));
       stream.addEventListener(
         "error",
@@ -61,7 +61,7 @@ export function useWatchedRun(id: string | undefined): void {
         update(JSON.parse(event.data));
       });
     }
-    if (id) load().catch((error) => wanted && useRun.setState({ error }));
+    if (id) load(id).catch((error) => wanted && useRun.setState({ error }));
     return () => {
       wanted = false;
       stream?.close();
@@ -69,20 +69,21 @@ export function useWatchedRun(id: string | undefined): void {
   }, [id, resumes]);
 }
 
+const shownRunId = () => useRun.getState().run?.run_id ?? "";
+
 export async function stop(): Promise<void> {
-  await api("POST", `/runs/${useRun.getState().run?.run_id}/cancel`);
+  await api("POST /runs/{run_id}/cancel", { run_id: shownRunId() });
 }
 
-export async function resume(body: { budget?: string; secrets?: Values } = {}): Promise<void> {
-  await api("POST", `/runs/${useRun.getState().run?.run_id}/resume`, body);
+export async function resume(body: ResumeRequest = {}): Promise<void> {
+  await api("POST /runs/{run_id}/resume", { run_id: shownRunId(), body });
   useRun.setState(({ resumes }) => ({ resumes: resumes + 1 }));
 }
 
 export async function follow(origin: string, level: string[], row: number[]): Promise<void> {
-  const id = useRun.getState().run?.run_id;
-  const trace = await api<Followed["trace"]>("GET", withQuery(`/runs/${id}/trace`, { level, row }));
-  if (useRun.getState().run?.run_id === id)
-    useRun.setState({ followed: { origin, level, row, trace } });
+  const run_id = shownRunId();
+  const trace = await api("GET /runs/{run_id}/trace", { run_id, query: { level, row } });
+  if (shownRunId() === run_id) useRun.setState({ followed: { origin, level, row, trace } });
 }
 
 export function unfollow(): void {

@@ -25,7 +25,7 @@ import {
   Variable,
   Workflow,
 } from "lucide-react";
-import type { Block } from "../api/types";
+import type { BlockDescription } from "../api/types";
 
 /** The categories that come first in the palette, in their order. */
 export const CATEGORIES: Record<string, LucideIcon> = {
@@ -60,7 +60,7 @@ const ICONS: Record<string, LucideIcon> = {
   table: Table,
 };
 
-export function BlockIcon({ block }: { block?: Partial<Block> }) {
+export function BlockIcon({ block }: { block?: Partial<BlockDescription> }) {
   const Icon = ICONS[block?.name?.split(".").at(-1) ?? ""] ?? ICONS[block?.category ?? ""] ?? Box;
   return (
     <span className="block-icon" data-category={block?.category}>
