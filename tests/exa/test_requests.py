@@ -1,7 +1,6 @@
 """What goes out for each option, and that it meets Exa's published contract."""
 
 import json
-from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -10,8 +9,8 @@ from jsonschema import Draft202012Validator, ValidationError
 
 from block_runtime import Graph, UsageError, run
 from tests.exa.scripted import codes, found, page, pages_for
+from tests.shared_data import read_shared
 
-SPEC = Path(__file__).parents[3] / "shared/data/exa-openapi.json"
 PLAIN = {"query": "q", "type": "auto", "numResults": 10}
 SCHEMA = {
     "type": "object",
@@ -191,9 +190,7 @@ def closed(schema):
 
 @pytest.fixture(scope="module")
 def contract():
-    if not SPEC.exists():
-        pytest.skip("Exa's OpenAPI document is not in ../shared/data")
-    schemas = json.loads(SPEC.read_bytes())["components"]["schemas"]
+    schemas = json.loads(read_shared("data/exa-openapi.json"))["components"]["schemas"]
     addresses, _ = schemas["ContentsRequest"]["allOf"]
     addresses["properties"] |= schemas["ContentsOptions"]["properties"]
     schemas["ContentsRequest"] = addresses

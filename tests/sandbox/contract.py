@@ -3,17 +3,15 @@
 import json
 import re
 from functools import cache
-from pathlib import Path
 
-import pytest
 from jsonschema import Draft202012Validator, FormatChecker
 
-SPEC = Path(__file__).parents[3] / "shared" / "data" / "exa-openapi.json"
+from tests.shared_data import read_shared
 
 
 @cache
 def _spec():
-    spec = _nullable(json.loads(SPEC.read_text(encoding="utf-8")))
+    spec = _nullable(json.loads(read_shared("data/exa-openapi.json")))
     # What the API has gained since the document was published.
     schemas = spec["components"]["schemas"]
     schemas["CostDollarsOutput"]["properties"]["contents"] = {"type": "object"}
@@ -35,8 +33,6 @@ def _nullable(part):
 
 
 def operation(method, path):
-    if not SPEC.exists():
-        pytest.skip("Exa's OpenAPI document is not beside this checkout")
     path = path.partition("?")[0].replace("/websets/v0", "/v0")
     for pattern, methods in _spec()["paths"].items():
         if re.fullmatch(re.sub(r"{\w+}", "[^/]+", pattern), path) and method.lower() in methods:

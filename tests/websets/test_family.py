@@ -1,15 +1,15 @@
 """The family against AutoGPT's reference sheet, and each block against its example."""
 
 import re
-from pathlib import Path
 
 import pytest
 
 from block_runtime.registry import all_blocks, find_block
 from block_runtime.testing import check_example
 from exa_blocks.sandbox import Sandbox
+from tests.sandbox.contract import check, operation
+from tests.shared_data import read_shared
 
-SHEET = Path(__file__).parents[3] / "shared" / "reference" / "autogpt.md"
 FAMILY = [name for name in all_blocks() if name.startswith(("exa.agent.", "exa.websets."))]
 RUN = "run_id, status, stop_reason, text, structured, grounding, usage, cost_total, created_at"
 
@@ -20,9 +20,7 @@ def pins(cell):
 
 
 def test_every_block_of_the_sheet_has_its_class_id_and_pins():
-    if not SHEET.exists():
-        pytest.skip("AutoGPT's reference sheet is not beside this checkout")
-    text = SHEET.read_text(encoding="utf-8").partition("### 5.2")[2].partition("## 6.")[0]
+    text = read_shared("reference/autogpt.md").partition("### 5.2")[2].partition("## 6.")[0]
     rows = re.findall(r"^\| (\w+) `([\w-]{36})` \|[^|]*\|([^|]*)\|([^|]*)\|", text, re.MULTILINE)
     rows = [row for row in rows if row[0] != "WebsetWebhook"]
     assert len(rows) == len(FAMILY) == 51
@@ -43,8 +41,6 @@ def stdlib(tmp_path_factory):
 
 @pytest.mark.parametrize("name", FAMILY)
 def test_an_example_passes_and_sends_what_the_contract_allows(stdlib, name):
-    from tests.sandbox.contract import check, operation
-
     stdlib.reset()
     check_example(name, credentials=stdlib.credentials)
     for entry in stdlib.log:

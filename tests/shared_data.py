@@ -1,0 +1,16 @@
+"""Reference files that are kept in `../shared`, beside the checkout and not in it."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+SHARED = Path(__file__).parents[2] / "shared"
+
+
+def read_shared(name):
+    """The text of a file there. If it is absent the test is skipped, but in CI it fails."""
+    path = SHARED / name
+    if not path.exists():
+        (pytest.fail if "CI" in os.environ else pytest.skip)(f"needs ../shared/{name}")
+    return path.read_text(encoding="utf-8")
