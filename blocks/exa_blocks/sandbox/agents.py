@@ -1,4 +1,4 @@
-"""Exa's agent runs. One is queued for a step, runs for a step, and then quotes the best pages."""
+"""Exa's agent runs. One is queued for `pace` seconds, runs as long, and quotes the best pages."""
 
 import time
 from decimal import Decimal
@@ -7,14 +7,22 @@ from typing import Literal
 from pydantic import ConfigDict, Field
 
 from exa_blocks.sandbox.exa import grounded
-from exa_blocks.sandbox.service import Body, Json, Refusal, Request, Response, Service
-from exa_blocks.sandbox.store import stamp, stateful
+from exa_blocks.sandbox.refusal import HttpRefusal
+from exa_blocks.sandbox.service import (
+    Json,
+    SandboxRequest,
+    SandboxResponse,
+    Service,
+    StrictBody,
+    stateful,
+)
+from exa_blocks.sandbox.store import iso_time
 from exa_blocks.sandbox.structured import check_exa_schema
 
-_FIXED = {"minimal": "0.012", "low": "0.025", "medium": "0.10", "high": "0.50", "xhigh": "1"}
+_FIXED_PRICES = {"minimal": "0.012", "low": "0.025", "medium": "0.10", "high": "0.50", "xhigh": "1"}
 _METERED_UNITS = {"auto": 1, "ultra": 4}
 _UNIT_PRICE, _SEARCH_PRICE = Decimal("0.10"), Decimal("0.005")
-_MOST_ACTIVE = 50
+_MAX_ACTIVE_RUNS = 50
 _ERRORS = {
     401: ("AUTHENTICATION_ERROR", "TEAM_NOT_FOUND"),
     404: ("NOT_FOUND", "RUN_NOT_FOUND"),
@@ -29,38 +37,38 @@ _NO_RESULT: Json = {
 }
 
 
-class _Exact(Body):
+class _ClosedBody(StrictBody):
     model_config = ConfigDict(extra="forbid")
 
 
-class _Budget(_Exact):
+class _AgentBudgetBody(_ClosedBody):
     max_cost_dollars: float | None = Field(default=None, ge=1, le=100)
     max_duration_seconds: int | None = Field(default=None, ge=300, le=10_800)
 
 
-class _Rows(_Exact):
+class _AgentInputBody(_ClosedBody):
     data: list[Json] | None = None
     exclusion: list[Json] | None = None
 
 
-class _Source(_Exact):
+class _DataSourceBody(_ClosedBody):
     provider: str
 
 
-class _Run(_Exact):
+class _AgentRunBody(_ClosedBody):
     query: str = Field(min_length=1)
     effort: Literal["minimal", "low", "medium", "high", "xhigh", "auto", "ultra"] = "auto"
     output_schema: Json | None = None
     system_prompt: str | None = None
-    input: _Rows | None = None
+    input: _AgentInputBody | None = None
     previous_run_id: str | None = None
     metadata: dict[str, str] | None = None
-    data_sources: list[_Source] | None = Field(default=None, max_length=5)
-    budget: _Budget | None = None
+    data_sources: list[_DataSourceBody] | None = Field(default=None, max_length=5)
+    budget: _AgentBudgetBody | None = None
     user_identifier: str | None = Field(default=None, max_length=64)
 
 
-def _error(refusal: Refusal) -> Json:
+def _error(refusal: HttpRefusal) -> Json:
     other = "SERVER_ERROR" if refusal.status >= 500 else "INVALID_REQUEST"
     kind, code = _ERRORS.get(refusal.status, (other, other))
     own = refusal.tag.startswith(("PREVIOUS_RUN", "INVALID_OUTPUT"))
@@ -74,14 +82,14 @@ agents = Service("agents", _error, "/agent/runs", limit=lambda _: ("agents", 0.5
 
 @agents.route("POST", "")
 @stateful
-def create(request: Request) -> Response:
-    asked = request.parse(_Run)
+def create(request: SandboxRequest) -> SandboxResponse:
+    asked = request.parse(_AgentRunBody)
     _check(request, asked)
     pages = request.index.search(asked.query, 3)
     answer = grounded(asked.output_schema, pages, asked.query)
     units = _METERED_UNITS.get(asked.effort, 0)
     searching = _SEARCH_PRICE * len(pages) if units else 0
-    usd = Decimal(_FIXED.get(asked.effort, units * _UNIT_PRICE + searching))
+    usd = Decimal(_FIXED_PRICES.get(asked.effort, units * _UNIT_PRICE + searching))
     cost = {"total": usd, "agentCompute": usd - searching, "search": searching}
     spent: Json = {
         "usage": {"agentComputeUnits": units, "searches": len(pages)},
@@ -99,90 +107,95 @@ def create(request: Request) -> Response:
         "_output": output if pages else None,
         "_spent": {name: {**part, "emails": 0, "phoneNumbers": 0} for name, part in spent.items()},
     }
-    return Response(_shown(request.store.add("agent_run", fields)), usd)
+    return SandboxResponse(_as_reply(request.store.add("agent_run", fields)), usd)
 
 
 @agents.route("GET", "")
 @stateful
-def list_runs(request: Request) -> Response:
-    page = request.store.page(request, "agent_run", sizes=(20, 100))
-    runs = [_shown(_advanced(request, run)) for run in page["data"]]
-    return Response({**page, "object": "list", "data": runs})
+def list_runs(request: SandboxRequest) -> SandboxResponse:
+    page = request.store.page(request.query, "agent_run", sizes=(20, 100))
+    runs = [_as_reply(_caught_up(request, run)) for run in page["data"]]
+    return SandboxResponse({**page, "object": "list", "data": runs})
 
 
 @agents.route("GET", "/{id}")
 @stateful
-def get(request: Request) -> Response:
-    return Response(_shown(_named(request)))
+def get(request: SandboxRequest) -> SandboxResponse:
+    return SandboxResponse(_as_reply(_run_in_path(request)))
 
 
 @agents.route("POST", "/{id}/cancel")
 @stateful
-def cancel(request: Request) -> Response:
-    return Response(_shown(_end(request, _named(request), "cancelled", "cancelled")))
+def cancel(request: SandboxRequest) -> SandboxResponse:
+    return SandboxResponse(
+        _as_reply(_end(request, _run_in_path(request), "cancelled", "cancelled"))
+    )
 
 
 @agents.route("POST", "/{id}/stop")
 @stateful
-def stop(request: Request) -> Response:
-    run = _named(request)
+def stop(request: SandboxRequest) -> SandboxResponse:
+    run = _run_in_path(request)
     if run["request"].get("effort") != "ultra":
-        raise Refusal(400, "Only a run with ultra effort can be stopped")
-    return Response(_shown(_end(request, run, "completed", "stopped")))
+        raise HttpRefusal(400, "Only a run with ultra effort can be stopped")
+    return SandboxResponse(_as_reply(_end(request, run, "completed", "stopped")))
 
 
 @agents.route("DELETE", "/{id}")
 @stateful
-def delete(request: Request) -> Response:
-    request.store.delete(id := _named(request)["id"])
-    return Response({"id": id, "object": "agent_run.deleted", "deleted": True})
+def delete(request: SandboxRequest) -> SandboxResponse:
+    request.store.delete(id := _run_in_path(request)["id"])
+    return SandboxResponse({"id": id, "object": "agent_run.deleted", "deleted": True})
 
 
 @agents.route("GET", "/{id}/events")
 @stateful
-def events(request: Request) -> Response:
-    run = _named(request)
-    names = ["created", *["started"] * (run["status"] != "queued")]
-    times = [run["createdAt"]] * len(names)
+def events(request: SandboxRequest) -> SandboxResponse:
+    run = _run_in_path(request)
+    history = [("created", run["createdAt"])]
+    if run["status"] != "queued":
+        history.append(("started", run["createdAt"]))
     if run["completedAt"]:
-        names, times = [*names, run["status"]], [*times, run["completedAt"]]
+        history.append((run["status"], run["completedAt"]))
     listed = [
         {"id": str(n), "event": f"agent_run.{name}", "data": {"id": run["id"]}, "createdAt": at}
-        for n, (name, at) in enumerate(zip(names, times, strict=True), 1)
+        for n, (name, at) in enumerate(history, 1)
     ]
     later = [event for event in listed if str(event["id"]) > request.query.get("cursor", "")]
-    page = later[: request.store.page_size(request, (20, 100))]
+    page = later[: request.store.page_size(request.query, (20, 100))]
     more = len(later) > len(page)
     cursor = page[-1]["id"] if more else None
-    return Response({"object": "list", "data": page, "hasMore": more, "nextCursor": cursor})
+    return SandboxResponse({"object": "list", "data": page, "hasMore": more, "nextCursor": cursor})
 
 
-def _check(request: Request, asked: _Run) -> None:
-    if asked.budget and asked.effort in _FIXED:
-        raise Refusal(400, "budget needs the effort auto or ultra")
+def _check(request: SandboxRequest, asked: _AgentRunBody) -> None:
+    if asked.budget and asked.effort in _FIXED_PRICES:
+        raise HttpRefusal(400, "budget needs the effort auto or ultra")
     if asked.budget and asked.budget.max_duration_seconds and asked.effort != "ultra":
-        raise Refusal(400, "maxDurationSeconds needs the effort ultra")
+        raise HttpRefusal(400, "maxDurationSeconds needs the effort ultra")
     if asked.output_schema:
         check_exa_schema(asked.output_schema, "INVALID_OUTPUT_SCHEMA")
     if asked.previous_run_id:
         earlier = request.store.find("agent_run", id=asked.previous_run_id)
         if not earlier:
-            raise Refusal(404, "There is no such previous run", "PREVIOUS_RUN_NOT_FOUND")
-        if _advanced(request, earlier[0])["status"] != "completed":
-            raise Refusal(400, "The previous run is not completed", "PREVIOUS_RUN_NOT_COMPLETED")
+            raise HttpRefusal(404, "There is no such previous run", "PREVIOUS_RUN_NOT_FOUND")
+        if _caught_up(request, earlier[0])["status"] != "completed":
+            raise HttpRefusal(
+                400, "The previous run is not completed", "PREVIOUS_RUN_NOT_COMPLETED"
+            )
     active = [
         run for s in ("queued", "running") for run in request.store.find("agent_run", status=s)
     ]
-    if sum(not _advanced(request, run)["completedAt"] for run in active) >= _MOST_ACTIVE:
-        raise Refusal(429, f"A team may have {_MOST_ACTIVE} active runs")
+    if sum(not _caught_up(request, run)["completedAt"] for run in active) >= _MAX_ACTIVE_RUNS:
+        raise HttpRefusal(429, f"A team may have {_MAX_ACTIVE_RUNS} active runs")
 
 
-def _named(request: Request) -> Json:
-    return _advanced(request, request.store.get("agent_run", request.parts["id"]))
+def _run_in_path(request: SandboxRequest) -> Json:
+    return _caught_up(request, request.store.get("agent_run", request.parts["id"]))
 
 
-def _advanced(request: Request, run: Json) -> Json:
-    """A run whose query has no word in common with any page fails."""
+def _caught_up(request: SandboxRequest, run: Json) -> Json:
+    """The run, brought up to date with the clock. It fails if no page has a word of its query."""
     age = time.time() - run["_at"]
     if age >= 2 * request.pace:
         end = ("completed", "schema_satisfied") if run["_output"] else ("failed", "error")
@@ -192,14 +205,14 @@ def _advanced(request: Request, run: Json) -> Json:
     return run
 
 
-def _end(request: Request, run: Json, status: str, reason: str) -> Json:
-    """However a run ends, it costs what the sandbox billed at its start."""
+def _end(request: SandboxRequest, run: Json, status: str, reason: str) -> Json:
+    """End a run that is still active. However it ends, it costs what was billed at its start."""
     if run["completedAt"]:
         return run
     output = run["_output"] if status == "completed" and run["_output"] else run["output"]
-    ended = {"status": status, "stopReason": reason, "completedAt": stamp(time.time())}
+    ended = {"status": status, "stopReason": reason, "completedAt": iso_time(time.time())}
     return request.store.change(run, {**ended, **run["_spent"], "output": output})
 
 
-def _shown(run: Json) -> Json:
+def _as_reply(run: Json) -> Json:
     return {name: value for name, value in run.items() if name != "updatedAt"}

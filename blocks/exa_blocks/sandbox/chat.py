@@ -1,6 +1,7 @@
 """An OpenAI-compatible chat endpoint. It has no model: it quotes from the prompt."""
 
 import json
+import math
 import re
 from typing import Any
 
@@ -8,14 +9,15 @@ from pydantic import BaseModel, Field
 
 from exa_blocks.sandbox import prose
 from exa_blocks.sandbox.page import Page
-from exa_blocks.sandbox.service import Json, Refusal, Request, Response, Service
+from exa_blocks.sandbox.refusal import HttpRefusal
+from exa_blocks.sandbox.service import Json, SandboxRequest, SandboxResponse, Service
 from exa_blocks.sandbox.structured import check_schema, fill
 
-_CHARACTERS_A_TOKEN = 4
+_CHARACTERS_PER_TOKEN = 4
 _CODES = {401: "invalid_api_key", 402: "insufficient_quota", 429: "rate_limit_exceeded"}
 
 
-class _Message(BaseModel, defer_build=True):
+class _ChatMessageBody(BaseModel, defer_build=True):
     role: str
     content: str | list[Json] | None = None
 
@@ -26,22 +28,22 @@ class _Message(BaseModel, defer_build=True):
         return self.content or ""
 
 
-class _Format(BaseModel, defer_build=True):
+class _ResponseFormatBody(BaseModel, defer_build=True):
     type: str = Field(default="text", pattern="^(text|json_object|json_schema)$")
     json_schema: Json = {}
 
 
-class _Chat(BaseModel, defer_build=True):
+class _ChatBody(BaseModel, defer_build=True):
     model: str = Field(min_length=1)
-    messages: list[_Message] = Field(min_length=1)
+    messages: list[_ChatMessageBody] = Field(min_length=1)
     max_tokens: int | None = Field(default=None, ge=1)
     max_completion_tokens: int | None = Field(default=None, ge=1)
-    response_format: _Format | None = None
+    response_format: _ResponseFormatBody | None = None
     stream: bool | None = None
     stream_options: Json | None = None
 
 
-def _error(refusal: Refusal) -> Json:
+def _error(refusal: HttpRefusal) -> Json:
     kind = "server_error" if refusal.status >= 500 else "invalid_request_error"
     code = _CODES.get(refusal.status)
     return {"error": {"message": refusal.message, "type": kind, "param": None, "code": code}}
@@ -51,32 +53,38 @@ chat = Service("openai", _error, prefix="/openai")
 
 
 @chat.route("POST", "/chat/completions")
-def complete(request: Request) -> Response:
-    asked = request.parse(_Chat)
-    whole = _write(asked.messages[-1].text, asked.response_format or _Format())
-    most = asked.max_completion_tokens or asked.max_tokens
-    text = whole[: most and most * _CHARACTERS_A_TOKEN]
+def complete(request: SandboxRequest) -> SandboxResponse:
+    asked = request.parse(_ChatBody)
+    whole = _reply_text(asked.messages[-1].text, asked.response_format or _ResponseFormatBody())
+    max_tokens = asked.max_completion_tokens or asked.max_tokens
+    text = whole[: max_tokens * _CHARACTERS_PER_TOKEN] if max_tokens else whole
     finish = "stop" if text == whole else "length"
-    read, written = _tokens("".join(message.text for message in asked.messages)), _tokens(text)
+    read, written = (
+        _token_count("".join(message.text for message in asked.messages)),
+        _token_count(text),
+    )
     usage = {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written}
     head = {"id": f"chatcmpl-{request.id}", "created": 0, "model": asked.model}
     if not asked.stream:
         message = {"role": "assistant", "content": text, "refusal": None}
         choices = [{"index": 0, "finish_reason": finish, "message": message}]
-        return Response({**head, "object": "chat.completion", "choices": choices, "usage": usage})
+        return SandboxResponse(
+            {**head, "object": "chat.completion", "choices": choices, "usage": usage}
+        )
     head["object"] = "chat.completion.chunk"
-    steps = [*(({"content": piece}, None) for piece in prose.pieces(text)), ({}, finish)]
+    deltas: list[tuple[Json, str | None]] = [({"content": p}, None) for p in prose.pieces(text)]
+    deltas.append(({}, finish))
     events: list[Json] = [
         {**head, "choices": [{"index": 0, "delta": delta, "finish_reason": reason}]}
-        for delta, reason in steps
+        for delta, reason in deltas
     ]
     if (asked.stream_options or {}).get("include_usage"):
         events.append({**head, "choices": [], "usage": usage})
-    return Response(events=[*events, "[DONE]"])
+    return SandboxResponse(events=[*events, "[DONE]"])
 
 
-def _write(prompt: str, form: _Format) -> str:
-    """A prompt with sources numbered `[1]`, `[2]` gets an answer that cites them."""
+def _reply_text(prompt: str, form: _ResponseFormatBody) -> str:
+    """The reply's text. If the prompt has sources numbered `[1]`, `[2]`, it cites them."""
     question, *numbered = re.split(r"^\[\d+\] *", prompt, flags=re.MULTILINE)
     pages = [_page(source) for source in numbered[:5] or [prompt]]
     if form.type == "json_schema":
@@ -100,11 +108,11 @@ def _check_strict(schema: Any) -> None:
         closed = schema.get("additionalProperties") is False
         if not closed or set(schema.get("properties", ())) != set(schema.get("required", ())):
             message = "In strict mode every object requires all its properties and allows no others"
-            raise Refusal(400, message)
+            raise HttpRefusal(400, message)
     if isinstance(schema, dict | list):
         for inner in schema.values() if isinstance(schema, dict) else schema:
             _check_strict(inner)
 
 
-def _tokens(text: str) -> int:
-    return -(-len(text) // _CHARACTERS_A_TOKEN)
+def _token_count(text: str) -> int:
+    return math.ceil(len(text) / _CHARACTERS_PER_TOKEN)

@@ -8,24 +8,25 @@ from pydantic import AfterValidator, Field
 
 from exa_blocks.sandbox.index import on_site
 from exa_blocks.sandbox.page import Page
-from exa_blocks.sandbox.service import Body, Json, Refusal
+from exa_blocks.sandbox.refusal import HttpRefusal
+from exa_blocks.sandbox.service import Json, StrictBody
 from exa_blocks.sandbox.structured import check_exa_schema
 
 
-def moment(text: str) -> datetime:
+def parse_time(text: str) -> datetime:
     parsed = datetime.fromisoformat(text)
     return parsed.astimezone(UTC) if parsed.tzinfo else parsed.replace(tzinfo=UTC)
 
 
-def _iso(text: str) -> str:
+def _check_date(text: str) -> str:
     try:
-        moment(text)
+        parse_time(text)
     except (ValueError, OverflowError):
         raise ValueError("expected an ISO 8601 date") from None
     return text
 
 
-Date = Annotated[str, AfterValidator(_iso)]
+Date = Annotated[str, AfterValidator(_check_date)]
 Size = Annotated[int, Field(ge=1, le=10_000)]
 Count = Annotated[int, Field(ge=0, le=1000)]
 Domains = Annotated[list[str], Field(max_length=1200)]
@@ -37,29 +38,29 @@ Target = Annotated[str, Field(min_length=1, max_length=100)]
 Section = Literal["header", "navigation", "banner", "body", "sidebar", "footer", "metadata"]
 
 
-class Sized(Body):
+class SizedBody(StrictBody):
     max_characters: Size | None = None
 
 
-class Text(Sized):
+class TextBody(SizedBody):
     include_html_tags: bool | None = None
     verbosity: Literal["compact", "standard", "full"] | None = None
     include_sections: list[Section] | None = None
     exclude_sections: list[Section] | None = None
 
 
-class Highlights(Sized):
+class HighlightsBody(SizedBody):
     query: str | None = None
     num_sentences: int | None = Field(default=None, ge=1)
     highlights_per_url: int | None = Field(default=None, ge=1)
 
 
-class Summary(Body):
+class SummaryBody(StrictBody):
     query: str | None = None
     shape: Json | None = Field(default=None, alias="schema")
 
 
-class Extras(Body):
+class ExtrasBody(StrictBody):
     links: Count | None = None
     image_links: Count | None = None
     rich_links: Count | None = None
@@ -67,12 +68,12 @@ class Extras(Body):
     code_blocks: Count | None = None
 
 
-class Views(Body):
-    text: bool | Text | None = None
-    highlights: bool | Highlights | None = None
-    summary: bool | Summary | None = None
-    context: bool | Sized | None = None
-    extras: Extras | None = None
+class ViewsBody(StrictBody):
+    text: bool | TextBody | None = None
+    highlights: bool | HighlightsBody | None = None
+    summary: bool | SummaryBody | None = None
+    context: bool | SizedBody | None = None
+    extras: ExtrasBody | None = None
     livecrawl: Literal["never", "always", "fallback", "preferred", "auto"] | None = None
     livecrawl_timeout: int | None = Field(default=None, gt=0, le=90_000)
     max_age_hours: int | None = Field(default=None, ge=-1, le=720)
@@ -82,16 +83,16 @@ class Views(Body):
     def check(self) -> None:
         if self.livecrawl and self.max_age_hours is not None:
             raise conflict("livecrawl cannot be used together with maxAgeHours")
-        if isinstance(self.summary, Summary) and self.summary.shape is not None:
+        if isinstance(self.summary, SummaryBody) and self.summary.shape is not None:
             check_exa_schema(self.summary.shape)
 
 
-class Contents(Views):
+class ContentsBody(ViewsBody):
     urls: Urls | None = None
     ids: Urls | None = None
 
 
-class Filters(Body):
+class FiltersBody(StrictBody):
     num_results: int | None = Field(default=None, ge=1, le=100)
     category: str | None = None
     include_domains: Domains | None = None
@@ -103,7 +104,7 @@ class Filters(Body):
     include_text: Phrase | None = None
     exclude_text: Phrase | None = None
     moderation: bool | None = None
-    contents: Views | None = None
+    contents: ViewsBody | None = None
 
     def check(self) -> None:
         if self.contents:
@@ -115,26 +116,39 @@ class Filters(Body):
             raise conflict("With the people category, includeDomains takes LinkedIn domains only")
 
     def admits(self, page: Page) -> bool:
+        """Whether a page passes every filter."""
+        return self._admits_date(page) and self._admits_site(page) and self._admits_text(page)
+
+    def _admits_date(self, page: Page) -> bool:
         start, end = self.start_published_date, self.end_published_date
-        if start and not (page.published and moment(page.published) >= moment(start)):
+        if not (start or end):
+            return True
+        if not page.published:
             return False
-        if end and not (page.published and moment(page.published) <= moment(end)):
-            return False
-        if self.include_domains and not any(on_site(page.url, s) for s in self.include_domains):
-            return False
-        return (
-            not any(on_site(page.url, site) for site in self.exclude_domains or ())
-            and all(p.casefold() in page.text.casefold() for p in self.include_text or ())
-            and not any(p.casefold() in page.text.casefold() for p in self.exclude_text or ())
+        published = parse_time(page.published)
+        return (not start or published >= parse_time(start)) and (
+            not end or published <= parse_time(end)
         )
 
+    def _admits_site(self, page: Page) -> bool:
+        if self.include_domains and not any(on_site(page.url, s) for s in self.include_domains):
+            return False
+        return not any(on_site(page.url, site) for site in self.exclude_domains or ())
 
-class Similar(Filters):
+    def _admits_text(self, page: Page) -> bool:
+        def has(phrase: str) -> bool:
+            return phrase.casefold() in page.text.casefold()
+
+        needed, banned = self.include_text or (), self.exclude_text or ()
+        return all(map(has, needed)) and not any(map(has, banned))
+
+
+class SimilarBody(FiltersBody):
     url: str = Field(min_length=3)
     exclude_source_domain: bool | None = None
 
 
-class Search(Filters):
+class ExaSearchBody(FiltersBody):
     query: str = Field(pattern=r"\S")
     type: (
         Literal["auto", "lite", "instant", "fast", "deep-lite", "deep", "deep-reasoning"]
@@ -152,7 +166,7 @@ class Search(Filters):
         super().check()
         if self.type == "lite":
             _refuse_any(self, _NOT_FOR_LITE, "type lite")
-            _refuse_any(self.contents or Views(), _NOT_FOR_LITE, "type lite")
+            _refuse_any(self.contents or ViewsBody(), _NOT_FOR_LITE, "type lite")
         if self.additional_queries and not (self.type or "").startswith("deep"):
             raise conflict("additionalQueries needs one of the deep types")
         if self.output_schema and self.output_schema.get("type") != "text":
@@ -160,10 +174,10 @@ class Search(Filters):
             depths = list(_property_depths(self.output_schema))
             if len(depths) > 10 or max(depths, default=0) > 2:
                 message = "outputSchema may have 10 properties, 2 levels deep"
-                raise Refusal(400, message, "INVALID_JSON_SCHEMA")
+                raise HttpRefusal(400, message, "INVALID_JSON_SCHEMA")
 
 
-class Answer(Body):
+class AnswerBody(StrictBody):
     query: str = Field(pattern=r"\S")
     text: bool | None = None
     stream: bool | None = None
@@ -173,7 +187,7 @@ class Answer(Body):
     model: Literal["exa", "exa-pro"] | None = None
 
 
-class CodeContext(Body):
+class CodeContextBody(StrictBody):
     query: str = Field(pattern=r"\S", max_length=2000)
     tokens_num: Literal["dynamic"] | Annotated[int, Field(ge=50, le=100_000)]
 
@@ -181,32 +195,43 @@ class CodeContext(Body):
 _OLD_FILTERS = ("startCrawlDate", "endCrawlDate", "includeText", "excludeText")
 _NOT_FOR_ENTITIES = ("startPublishedDate", "endPublishedDate", "excludeDomains", *_OLD_FILTERS)
 _NOT_FOR_LITE = (
-    *("outputSchema", "systemPrompt", "stream", "additionalQueries", *_OLD_FILTERS),
-    *("summary", "maxAgeHours", "livecrawl", "livecrawlTimeout", "subpages", "extras", "context"),
+    "outputSchema",
+    "systemPrompt",
+    "stream",
+    "additionalQueries",
+    "summary",
+    "maxAgeHours",
+    "livecrawl",
+    "livecrawlTimeout",
+    "subpages",
+    "extras",
+    "context",
+    *_OLD_FILTERS,
 )
 
 
-def conflict(message: str) -> Refusal:
-    return Refusal(400, message, "INVALID_REQUEST")
+def conflict(message: str) -> HttpRefusal:
+    return HttpRefusal(400, message, "INVALID_REQUEST")
 
 
-def ignored_fields(body: Body, path: str = "") -> Iterator[Json]:
+def ignored_fields(body: StrictBody, path: str = "") -> Iterator[Json]:
     """A warning for each field that has no effect: a crawl date, or one that Exa does not know."""
-    dates = [name for name in _given(body) if name.endswith("CrawlDate")]
+    dates = [name for name in _set_fields(body) if name.endswith("CrawlDate")]
     for name in dict.fromkeys([*dates, *(body.model_extra or ())]):
         yield {"code": "IGNORED_FIELD", "path": f"{path}/{name}", "message": f"{name} is ignored"}
     for name, field in type(body).model_fields.items():
-        if isinstance(inner := getattr(body, name), Body):
+        if isinstance(inner := getattr(body, name), StrictBody):
             yield from ignored_fields(inner, f"{path}/{field.alias}")
 
 
-def _given(body: Body) -> list[str]:
+def _set_fields(body: StrictBody) -> list[str]:
+    """The names, as on the wire, of the fields that are set to something."""
     values = ((f.alias or n, getattr(body, n)) for n, f in type(body).model_fields.items())
     return [name for name, value in values if value not in (None, []) and value is not False]
 
 
-def _refuse_any(body: Body, names: tuple[str, ...], reason: str) -> None:
-    if found := [name for name in _given(body) if name in names]:
+def _refuse_any(body: StrictBody, names: tuple[str, ...], reason: str) -> None:
+    if found := [name for name in _set_fields(body) if name in names]:
         raise conflict(f"Not supported with {reason}: {', '.join(found)}")
 
 
@@ -215,7 +240,7 @@ def _property_depths(schema: Any, depth: int = 1) -> Iterator[int]:
         return
     if schema.get("type") == "array":
         if "items" not in schema:
-            raise Refusal(400, "An array in outputSchema needs items", "INVALID_JSON_SCHEMA")
+            raise HttpRefusal(400, "An array in outputSchema needs items", "INVALID_JSON_SCHEMA")
         yield from _property_depths(schema["items"], depth)
     for inner in schema.get("properties", {}).values():
         yield depth

@@ -1,4 +1,4 @@
-"""Trouble on demand: injected faults, and rate limits."""
+"""The ways in which the sandbox can be made to fail: injected faults, and rate limits."""
 
 from __future__ import annotations
 
@@ -53,7 +53,7 @@ class Fault:
 
 
 class Injection:
-    """A fault at work. The same seed strikes the same places in a series of requests."""
+    """An injected fault, with its counts. With the same seed it strikes the same requests."""
 
     def __init__(self, fault: Fault, seed: str) -> None:
         self.fault = fault
@@ -75,8 +75,8 @@ class Injection:
         return hit
 
 
-class RateLimits:
-    """Admits so many requests in any one second. Refused ones do not count."""
+class SandboxRateLimits:
+    """Admits `qps` requests in any one second, for each name. Refused ones do not count."""
 
     def __init__(self) -> None:
         self._admitted: dict[str, deque[float]] = defaultdict(deque)

@@ -19,8 +19,8 @@ from exa_blocks.sandbox import stdlib
 from exa_blocks.sandbox.page import Page, keywords, words
 
 INDEX_VERSION = 2
-INDEX_FOLDER = "EXA_BLOCKS_SANDBOX_INDEX"
-_MOST_KEYWORDS = 64
+_FOLDER_VARIABLE = "EXA_BLOCKS_SANDBOX_INDEX"
+_MAX_KEYWORDS = 64
 _TABLES = """
 CREATE TABLE pages (url, title, text, published, author);
 CREATE VIRTUAL TABLE words USING fts5(title, headings, text, content='', tokenize='porter');
@@ -45,9 +45,9 @@ class Index:
 
     @classmethod
     def of_stdlib(cls) -> Index:
-        """Built once for each Python, and kept with the other stored state if that is writable."""
+        """The standard library's index. It is built once for each Python, and saved if possible."""
         python = hashlib.sha256(f"{INDEX_VERSION} {sys.version}".encode()).hexdigest()[:12]
-        folder = Path(os.environ.get(INDEX_FOLDER) or home()).expanduser().absolute()
+        folder = Path(os.environ.get(_FOLDER_VARIABLE) or home()).expanduser().absolute()
         path = folder / f"stdlib-{python}.db"
         database = _load(path) or _build_and_save(path) or _build(stdlib.read_stdlib())
         pages = (Page(*row) for row in database.execute("SELECT * FROM pages ORDER BY rowid"))
@@ -58,7 +58,7 @@ class Index:
         self, query: str, limit: int = 10, keep: Callable[[Page], bool] | None = None
     ) -> list[Page]:
         """The pages that share a word with `query` and pass `keep`, best first."""
-        if not (wanted := keywords(query)[:_MOST_KEYWORDS]):
+        if not (wanted := keywords(query)[:_MAX_KEYWORDS]):
             return []
         rows = self._database.execute(
             "SELECT rowid FROM words WHERE words MATCH ? ORDER BY bm25(words, 30, 3, 1), rowid",
@@ -83,7 +83,7 @@ def on_site(url: str, site: str) -> bool:
 
 
 def _address(url: str) -> str:
-    """A URL without the parts that leave the page the same."""
+    """A URL without its scheme, `www.`, fragment and last slash, none of which changes the page."""
     host, _, path = re.sub(r"(?i)^(https?://)?(www\.)?|#.*", "", url.strip()).partition("/")
     return f"{host.lower()}/{unquote(path).rstrip('/')}"
 
@@ -106,7 +106,7 @@ def _build(pages: Iterable[Page]) -> sqlite3.Connection:
 
 
 def _load(path: Path) -> sqlite3.Connection | None:
-    """A copy in memory. None if the file is missing or damaged."""
+    """A saved index, copied into memory. None if the file is missing or damaged."""
     database = _connect()
     with (
         suppress(sqlite3.Error),

@@ -15,8 +15,8 @@ from typing import Any
 
 from block_runtime.plugin import ZERO, as_text
 
-MOST_ENTRIES = 10_000
-MOST_BYTES = 16 * 2**20
+MAX_ENTRIES = 10_000
+MAX_BODY_BYTES = 16 * 2**20
 KEY_HEADERS = ("x-api-key", "x-subscription-token", "authorization")
 
 
@@ -32,7 +32,7 @@ def fingerprint(key: str | None) -> str | None:
 
 
 @dataclass(slots=True)
-class Entry:
+class LoggedRequest:
     """One request. It holds no key."""
 
     method: str
@@ -59,27 +59,28 @@ class Entry:
         return {name: getattr(self, name) for name in names} | {"usd": as_text(self.usd)}
 
 
-class Ledger:
+class RequestLog:
     """Keeps the latest entries, and exact totals of them all. Any thread may read it."""
 
     def __init__(self) -> None:
         self.usd = ZERO
         self.peak = 0
-        self._entries: deque[Entry] = deque()
+        """The most requests that were in flight at once."""
+        self._entries: deque[LoggedRequest] = deque()
         self._bytes = 0
         self._counts: Counter[tuple[str, str, int]] = Counter()
         self._lock = threading.Lock()
 
-    def add(self, entry: Entry, route: str) -> None:
+    def add(self, entry: LoggedRequest, route: str) -> None:
         with self._lock:
             self.usd += entry.usd
             self._counts[entry.method, route, entry.status] += 1
             self._entries.append(entry)
             self._bytes += len(entry.body)
-            while len(self._entries) > MOST_ENTRIES or self._bytes > MOST_BYTES:
+            while len(self._entries) > MAX_ENTRIES or self._bytes > MAX_BODY_BYTES:
                 self._bytes -= len(self._entries.popleft().body)
 
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[LoggedRequest]:
         with self._lock:
             return list(self._entries)
 

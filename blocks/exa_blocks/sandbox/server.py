@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Self
 from urllib.parse import urlsplit
 
+import anyio
 from aiohttp import web
 from aiohttp.typedefs import Handler
 from pydantic import TypeAdapter, ValidationError
@@ -25,19 +26,26 @@ from exa_blocks.sandbox import sources, wire
 from exa_blocks.sandbox.agents import agents
 from exa_blocks.sandbox.chat import chat
 from exa_blocks.sandbox.exa import exa
-from exa_blocks.sandbox.faults import Fault, Injection, RateLimits
+from exa_blocks.sandbox.faults import Fault, Injection, SandboxRateLimits
 from exa_blocks.sandbox.folder import read_folder
 from exa_blocks.sandbox.index import Index
-from exa_blocks.sandbox.ledger import KEY_HEADERS, Entry, Ledger, fingerprint, read_json
 from exa_blocks.sandbox.page import Page
-from exa_blocks.sandbox.service import Refusal, Request, Response, Route, Service
-from exa_blocks.sandbox.store import Store
+from exa_blocks.sandbox.refusal import HttpRefusal
+from exa_blocks.sandbox.request_log import (
+    KEY_HEADERS,
+    LoggedRequest,
+    RequestLog,
+    fingerprint,
+    read_json,
+)
+from exa_blocks.sandbox.service import Route, SandboxRequest, SandboxResponse, Service
+from exa_blocks.sandbox.store import SandboxStore
 from exa_blocks.sandbox.websets import websets
 
 SERVICES: list[Service] = [exa, agents, websets, chat, *sources.SERVICES]
 
 _UNLIMITED_QPS = 10_000
-_MAX_BODY = 50_000_000
+_MAX_BODY_BYTES = 50_000_000
 _LOOPBACK = ("127.0.0.1", "localhost")
 
 
@@ -47,7 +55,7 @@ class Sandbox:
     `docs` is a folder or some pages; by default, the standard library's documentation. `delay` is
     the seconds that each reply takes, or their range. `qps` enforces rate limits, with that many
     searches a second. `retired` makes deprecated endpoints answer 410. Agent runs and Websets are
-    kept in the file `state`, and take `pace` seconds a step.
+    kept in the file `state`, and each stage of one, such as finding an item, takes `pace` seconds.
     """
 
     def __init__(
@@ -73,7 +81,7 @@ class Sandbox:
         self.label = f"Sandbox: results come from {corpus}, not the web, and nothing is charged."
         self.port, self.seed = port, seed
         self.delay, self.qps, self.retired, self.pace = delay, qps, retired, pace
-        self._store = Store(state, self.id)
+        self._store = SandboxStore(state, self.id)
         self._in_flight = 0
         self.reset()
         self.inject(*faults)
@@ -97,23 +105,23 @@ class Sandbox:
         return Credentials(variables=self.variables, sandbox=self.id)
 
     @property
-    def log(self) -> list[Entry]:
+    def log(self) -> list[LoggedRequest]:
         """The latest requests, in order of arrival."""
-        return self._ledger.entries()
+        return self._log.entries()
 
     @property
     def bill(self) -> Decimal:
         """What all requests would have cost."""
-        return self._ledger.usd
+        return self._log.usd
 
     @property
     def peak(self) -> int:
         """The most requests that were in flight at once."""
-        return self._ledger.peak
+        return self._log.peak
 
     def count(self, path: str = "*", status: int | None = None, method: str | None = None) -> int:
         """How many requests came. `path` is a glob over routes, such as `/agent/runs/{id}`."""
-        return self._ledger.count(path, status, method)
+        return self._log.count(path, status, method)
 
     def inject(self, *faults: Fault) -> None:
         for fault in faults:
@@ -121,8 +129,8 @@ class Sandbox:
 
     def reset(self) -> None:
         """Forget the log, the bill and the faults."""
-        self._ledger = Ledger()
-        self._limits = RateLimits()
+        self._log = RequestLog()
+        self._limits = SandboxRateLimits()
         self._injections: list[Injection] = []
         self._random = random.Random(self.seed)
 
@@ -155,7 +163,7 @@ class Sandbox:
         self.stop()
 
     def _app(self) -> web.Application:
-        app = web.Application(middlewares=[self._guard], client_max_size=_MAX_BODY)
+        app = web.Application(middlewares=[self._guard], client_max_size=_MAX_BODY_BYTES)
         app.router.add_route("*", "/sandbox/{action}", self._control)
         for service in SERVICES:
             for route in service.routes:
@@ -175,7 +183,7 @@ class Sandbox:
 
     @web.middleware
     async def _guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:
-        """Keep the user's documents and queries from the pages open in their browser."""
+        """Refuse other hosts and origins, so that no web page can read the documents or log."""
         origin = request.headers.get("Origin", self.url)
         if request.url.host in _LOOPBACK and urlsplit(origin).hostname in _LOOPBACK:
             return await handler(request)
@@ -186,7 +194,7 @@ class Sandbox:
             case "GET", "log":
                 return self._json([entry.to_dict() for entry in self.log])
             case "GET", "bill":
-                return self._json(self._ledger.to_dict())
+                return self._json(self._log.to_dict())
             case "POST", "reset":
                 self.reset()
             case "POST", "faults":
@@ -206,11 +214,11 @@ class Sandbox:
     async def _reply(self, service: Service, route: Route, http: web.Request) -> web.StreamResponse:
         """The work is done on arrival, so that a client that gives up waiting is still billed."""
         request = await self._read(service, http)
-        fault, seconds = self._trouble(request, http.path_qs)
+        fault, seconds = self._fault_and_delay(request, http.path_qs)
         response = self._respond(service, route, request, fault)
         kind = fault.kind if fault else None
         headers = {n.lower(): v for n, v in http.headers.items() if n.lower() not in KEY_HEADERS}
-        entry = Entry(
+        entry = LoggedRequest(
             http.method,
             http.path,
             dict(http.query),
@@ -221,21 +229,21 @@ class Sandbox:
             response.usd,
             kind,
         )
-        self._ledger.add(entry, route.path)
+        self._log.add(entry, route.path)
         self._in_flight += 1
-        self._ledger.peak = max(self._ledger.peak, self._in_flight)
+        self._log.peak = max(self._log.peak, self._in_flight)
         try:
             if seconds:
-                await asyncio.sleep(seconds)
+                await anyio.sleep(seconds)
             labels = {"X-Sandbox": self.id, "X-Request-Id": request.id}
             return await wire.send(http, response, labels, kind)
         finally:
             self._in_flight -= 1
 
-    async def _read(self, service: Service, http: web.Request) -> Request:
+    async def _read(self, service: Service, http: web.Request) -> SandboxRequest:
         body = await http.read()
         given = next(filter(None, map(http.headers.get, KEY_HEADERS)), "")
-        return Request(
+        return SandboxRequest(
             method=http.method,
             path=http.path,
             body=body,
@@ -250,8 +258,8 @@ class Sandbox:
             pace=self.pace,
         )
 
-    def _trouble(self, request: Request, url: str) -> tuple[Fault | None, float]:
-        """The first fault that strikes a request, and how long its reply is held back."""
+    def _fault_and_delay(self, request: SandboxRequest, url: str) -> tuple[Fault | None, float]:
+        """The first fault that strikes a request, and the seconds that its reply is held back."""
         delay = self.delay
         seconds = self._random.uniform(*delay) if isinstance(delay, tuple) else delay
         struck = None
@@ -265,38 +273,44 @@ class Sandbox:
         return struck, seconds
 
     def _respond(
-        self, service: Service, route: Route, request: Request, fault: Fault | None
-    ) -> Response:
-        response = Response()
+        self, service: Service, route: Route, request: SandboxRequest, fault: Fault | None
+    ) -> SandboxResponse:
+        response = SandboxResponse()
         if not (fault and fault.prevents_work):
             try:
                 self._admit(service, route, request)
                 response = route.handler(request)
-            except Refusal as refusal:
+            except HttpRefusal as refusal:
                 response = _refuse(service, request, refusal)
         if fault and isinstance(fault.kind, int):
             wait = {} if fault.retry_after is None else {"Retry-After": f"{fault.retry_after:g}"}
-            injected = Refusal(fault.kind, "Fault injected by the sandbox", headers=wait)
+            injected = HttpRefusal(fault.kind, "Fault injected by the sandbox", headers=wait)
             return _refuse(service, request, injected, response.usd, fault.body)
         return response
 
-    def _admit(self, service: Service, route: Route, request: Request) -> None:
+    def _admit(self, service: Service, route: Route, request: SandboxRequest) -> None:
         if route.needs_key:
             service.check_key(request.key)
         if route.deprecated and self.retired:
-            raise Refusal(410, f"{route.path} has been retired. Use /search.")
+            raise HttpRefusal(410, f"{route.path} has been retired. Use /search.")
         name, multiple = service.limit(request)
         if self.qps and not self._limits.admit(name or route.path, self.qps * multiple):
-            raise Refusal(429, "You have exceeded your rate limit", headers={"Retry-After": "1"})
+            raise HttpRefusal(
+                429, "You have exceeded your rate limit", headers={"Retry-After": "1"}
+            )
 
 
 def _refuse(
-    service: Service, request: Request, refusal: Refusal, usd: Decimal = ZERO, body: object = None
-) -> Response:
+    service: Service,
+    request: SandboxRequest,
+    refusal: HttpRefusal,
+    usd: Decimal = ZERO,
+    body: object = None,
+) -> SandboxResponse:
     refusal.request_id = request.id
     body = service.error(refusal) if body is None else body
-    return Response(body, usd, refusal.status, refusal.headers)
+    return SandboxResponse(body, usd, refusal.status, refusal.headers)
 
 
-def _not_found(request: Request) -> Response:
-    raise Refusal(404, f"The sandbox does not serve {request.method} {request.path}")
+def _not_found(request: SandboxRequest) -> SandboxResponse:
+    raise HttpRefusal(404, f"The sandbox does not serve {request.method} {request.path}")

@@ -6,22 +6,22 @@ import hashlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
-from typing import TYPE_CHECKING, Any, TypeVar
+from functools import wraps
+from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic.alias_generators import to_camel
 
 from block_runtime.plugin import ZERO, describe_invalid
-
-if TYPE_CHECKING:
-    from exa_blocks.sandbox.index import Index
-    from exa_blocks.sandbox.store import Store
+from exa_blocks.sandbox.index import Index
+from exa_blocks.sandbox.refusal import HttpRefusal
+from exa_blocks.sandbox.store import SandboxStore
 
 Model = TypeVar("Model", bound=BaseModel)
 Json = dict[str, Any]
 
 
-class Body(BaseModel):
+class StrictBody(BaseModel):
     """A request's body as Exa reads it: camelCase names, and no conversion between types."""
 
     model_config = ConfigDict(
@@ -29,22 +29,8 @@ class Body(BaseModel):
     )
 
 
-class Refusal(Exception):
-    """Raised by a route. Its service gives it the provider's own shape."""
-
-    def __init__(
-        self, status: int, message: str, tag: str = "", headers: Mapping[str, str] | None = None
-    ) -> None:
-        super().__init__(message)
-        self.status = status
-        self.message = message
-        self.tag = tag
-        self.headers = headers or {}
-        self.request_id = ""
-
-
 @dataclass
-class Request:
+class SandboxRequest:
     method: str
     path: str
     body: bytes
@@ -58,13 +44,13 @@ class Request:
     url: str
     """The service's base URL."""
     index: Index
-    store: Store
+    store: SandboxStore
     pace: float
-    """The seconds that a job takes for each step, such as finding one item."""
+    """The seconds that a job takes for each stage, such as finding one item."""
 
     @property
     def id(self) -> str:
-        """The same for the same request, so that replies are too."""
+        """A hash of the request, so that the same request always gets the same reply."""
         asked = f"{self.path} {sorted(self.query.items())!a}".encode(errors="replace") + self.body
         return f"sandbox-{hashlib.sha256(asked).hexdigest()[:24]}"
 
@@ -73,11 +59,11 @@ class Request:
             return model.model_validate_json(self.body)
         except ValidationError as error:
             message = f"Invalid request body: {describe_invalid(error)}"
-            raise Refusal(400, message, "INVALID_REQUEST_BODY") from None
+            raise HttpRefusal(400, message, "INVALID_REQUEST_BODY") from None
 
 
 @dataclass
-class Response:
+class SandboxResponse:
     json: Any = None
     usd: Decimal = ZERO
     """What it adds to the sandbox's bill."""
@@ -87,7 +73,33 @@ class Response:
     """Server-sent events, in place of `json`."""
 
 
-Handler = Callable[[Request], Response]
+Handler = Callable[[SandboxRequest], SandboxResponse]
+
+
+def stateful(handler: Handler) -> Handler:
+    """Run a route in one transaction, and keep the store's own fields out of its reply."""
+
+    @wraps(handler)
+    def run(request: SandboxRequest) -> SandboxResponse:
+        with request.store.transaction():
+            response = handler(request)
+        response.json = _without_private_fields(response.json)
+        return response
+
+    return run
+
+
+def _without_private_fields(data: Any) -> Any:
+    """Stored objects and pages of them, without `_` fields. Users' own data is left as it is."""
+    if isinstance(data, list):
+        return list(map(_without_private_fields, data))
+    if not isinstance(data, dict) or not ("_at" in data or "hasMore" in data):
+        return data
+    return {
+        name: _without_private_fields(value)
+        for name, value in data.items()
+        if not name.startswith("_")
+    }
 
 
 @dataclass(frozen=True)
@@ -100,7 +112,7 @@ class Route:
     needs_key: bool
 
 
-def _by_route(request: Request) -> tuple[str, float]:
+def _by_route(request: SandboxRequest) -> tuple[str, float]:
     return "", 1
 
 
@@ -109,15 +121,15 @@ class Service:
     """One provider's API, served below `prefix`."""
 
     name: str
-    error: Callable[[Refusal], Any]
-    """The body of a refusal."""
+    error: Callable[[HttpRefusal], Any]
+    """Makes the body of a refusal."""
     prefix: str = ""
     needs_key: bool = True
     bad_key_status: int = 401
     key_variable: str = ""
     url_variable: str = ""
-    limit: Callable[[Request], tuple[str, float]] = _by_route
-    """The rate limit that a request counts against ("": its route's), as a multiple of `qps`."""
+    limit: Callable[[SandboxRequest], tuple[str, float]] = _by_route
+    """Gives a request's rate limit: its name ("" for the route's own) and its multiple of `qps`."""
     part_of: str = ""
     """The service whose key and base URL it shares."""
     routes: list[Route] = field(default_factory=list)
@@ -138,7 +150,9 @@ class Service:
         }
 
     def check_key(self, key: str | None) -> None:
-        if key.startswith("invalid") if key else self.needs_key:
-            raise Refusal(self.bad_key_status, "Invalid API key", "INVALID_API_KEY")
+        """Any key is accepted, except one that begins with `invalid` or `broke`."""
+        is_invalid = key.startswith("invalid") if key else self.needs_key
+        if is_invalid:
+            raise HttpRefusal(self.bad_key_status, "Invalid API key", "INVALID_API_KEY")
         if key and key.startswith("broke"):
-            raise Refusal(402, "You have run out of credits", "NO_MORE_CREDITS")
+            raise HttpRefusal(402, "You have run out of credits", "NO_MORE_CREDITS")

@@ -14,7 +14,8 @@ from pydantic import BaseModel, Field, ValidationError
 from block_runtime.plugin import describe_invalid, shortened
 from exa_blocks.sandbox import prose
 from exa_blocks.sandbox.page import Page, keywords
-from exa_blocks.sandbox.service import Json, Refusal, Request, Response, Service
+from exa_blocks.sandbox.refusal import HttpRefusal
+from exa_blocks.sandbox.service import Json, SandboxRequest, SandboxResponse, Service
 from exa_blocks.sandbox.sources_github import github, thread_pages, web
 from exa_blocks.sources.model import PERIODS, SPANS, Freshness, read_date
 
@@ -22,25 +23,29 @@ _FRESHNESS = {period: name for name, period in PERIODS.items()}
 
 
 @dataclass
-class _Source(Service):
+class _SourceService(Service):
     broke_status: int = 402
 
     def check_key(self, key: str | None) -> None:
         if key and key.startswith("broke"):
-            raise Refusal(self.broke_status, "You have used all available credits", "QUOTA_LIMITED")
+            raise HttpRefusal(
+                self.broke_status, "You have used all available credits", "QUOTA_LIMITED"
+            )
         super().check_key(key)
 
 
-def _brave_error(refusal: Refusal) -> Json:
+def _brave_error(refusal: HttpRefusal) -> Json:
     tag = refusal.tag.replace("INVALID_API_KEY", "SUBSCRIPTION_TOKEN_INVALID")
     code = tag or {422: "VALIDATION", 429: "RATE_LIMITED"}.get(refusal.status, "INTERNAL")
     error = {"id": refusal.request_id, "status": refusal.status, "code": code}
     return {"type": "ErrorResponse", "error": {**error, "detail": refusal.message}, "time": 0}
 
 
-brave = _Source("brave", _brave_error, "/brave", bad_key_status=422, broke_status=429)
-tavily = _Source("tavily", lambda r: {"detail": {"error": r.message}}, "/tavily", broke_status=432)
-grok = _Source(
+brave = _SourceService("brave", _brave_error, "/brave", bad_key_status=422, broke_status=429)
+tavily = _SourceService(
+    "tavily", lambda r: {"detail": {"error": r.message}}, "/tavily", broke_status=432
+)
+grok = _SourceService(
     "grok",
     lambda refusal: {"code": f"HTTP {refusal.status}", "error": refusal.message},
     "/grok",
@@ -51,8 +56,8 @@ grok = _Source(
 SERVICES = [brave, tavily, grok, github, web]
 
 
-def _pages(request: Request, query: str, count: int, freshness: str | None) -> list[Page]:
-    """The index's best pages, each moved by a few places that are fixed for this provider."""
+def _pages(request: SandboxRequest, query: str, count: int, freshness: str | None) -> list[Page]:
+    """The index's best pages, each moved by a few ranks that are fixed for this provider."""
     start = datetime.now(UTC) - SPANS[freshness] if freshness else None
 
     def recent(page: Page) -> bool:
@@ -61,8 +66,8 @@ def _pages(request: Request, query: str, count: int, freshness: str | None) -> l
 
     found = request.index.search(query, count + 3, recent)
     moved = {
-        page: place + zlib.crc32(f"{request.path} {page.url}".encode()) % 4 * min(1, place / 2)
-        for place, page in enumerate(found)
+        page: rank + zlib.crc32(f"{request.path} {page.url}".encode()) % 4 * min(1, rank / 2)
+        for rank, page in enumerate(found)
     }
     return [*filter(recent, thread_pages(query)), *sorted(found, key=moved.__getitem__)][:count]
 
@@ -72,7 +77,7 @@ def _description(page: Page, query: str) -> str:
     return " ... ".join(prose.chunks(page, query, introduce=True)) or page.title
 
 
-class _BraveQuery(BaseModel, defer_build=True):
+class _BraveParameters(BaseModel, defer_build=True):
     q: str = Field(min_length=1, max_length=400, pattern=r"^\s*(\S+\s+){0,49}\S*$")
     count: int = Field(20, ge=1, le=20)
     offset: int = Field(0, ge=0, le=9)
@@ -81,11 +86,11 @@ class _BraveQuery(BaseModel, defer_build=True):
 
 
 @brave.route("GET", "/res/v1/web/search")
-def _brave_search(request: Request) -> Response:
+def _brave_search(request: SandboxRequest) -> SandboxResponse:
     try:
-        asked = _BraveQuery.model_validate(dict(request.query))
+        asked = _BraveParameters.model_validate(dict(request.query))
     except ValidationError as error:
-        raise Refusal(
+        raise HttpRefusal(
             422, f"Unable to validate request parameter(s): {describe_invalid(error)}"
         ) from None
     skipped = asked.offset * asked.count
@@ -102,10 +107,12 @@ def _brave_search(request: Request) -> Response:
 
     rows = [*map(row, _pages(request, asked.q, skipped + asked.count, asked.freshness)[skipped:])]
     found = {"web": {"type": "search", "results": rows}} if rows else {}
-    return Response({"type": "search", "query": {"original": asked.q}, **found}, Decimal("0.005"))
+    return SandboxResponse(
+        {"type": "search", "query": {"original": asked.q}, **found}, Decimal("0.005")
+    )
 
 
-class _TavilyQuery(BaseModel, defer_build=True):
+class _TavilyBody(BaseModel, defer_build=True):
     query: str = Field(min_length=1, max_length=400)
     max_results: int = Field(5, ge=0, le=20)
     search_depth: Literal["basic", "advanced", "fast", "ultra-fast"] = "basic"
@@ -117,13 +124,13 @@ class _TavilyQuery(BaseModel, defer_build=True):
 
 
 @tavily.route("POST", "/search")
-def _tavily_search(request: Request) -> Response:
-    asked = request.parse(_TavilyQuery)
+def _tavily_search(request: SandboxRequest) -> SandboxResponse:
+    asked = request.parse(_TavilyBody)
     pages = _pages(request, asked.query, asked.max_results, _FRESHNESS.get(asked.time_range or ""))
     rows = []
-    for place, page in enumerate(pages):
+    for rank, page in enumerate(pages):
         content = " [...] ".join(prose.chunks(page, asked.query))
-        row = {"title": page.title, "url": page.url, "content": content, "score": 0.9**place}
+        row = {"title": page.title, "url": page.url, "content": content, "score": 0.9**rank}
         date = read_date(page.published or "")
         if date and (asked.include_published_date or asked.topic == "news"):
             row["published_date"] = format_datetime(date, usegmt=True)
@@ -132,19 +139,18 @@ def _tavily_search(request: Request) -> Response:
     answer = prose.summary(pages[0], asked.query) if asked.include_answer and pages else None
     usage = {"usage": {"credits": credits}} if asked.include_usage else {}
     reply = {"query": asked.query, "answer": answer, "results": rows, "request_id": request.id}
-    return Response(reply | usage, credits * Decimal("0.008"))
+    return SandboxResponse(reply | usage, credits * Decimal("0.008"))
 
 
-class _GrokQuery(BaseModel, defer_build=True):
+class _GrokBody(BaseModel, defer_build=True):
     model: str
     input: str | list[dict[str, Any]]
     tools: list[dict[str, Any]] = []
 
 
 @grok.route("POST", "/responses")
-def _grok_search(request: Request) -> Response:
-    """Like the model, it also names a page that no search cited."""
-    asked = request.parse(_GrokQuery)
+def _grok_search(request: SandboxRequest) -> SandboxResponse:
+    asked = request.parse(_GrokBody)
     said = asked.input
     prompt = said if isinstance(said, str) else " ".join(str(m.get("content")) for m in said)
     tagged = re.search(r"(?s)<query>(.*)</query>", prompt)
@@ -152,21 +158,15 @@ def _grok_search(request: Request) -> Response:
     count = re.search(r"the (\d{1,3}) best", prompt)
     period = re.search(r"in the past (day|week|month|year)", prompt)
     searches = any(tool.get("type") == "web_search" for tool in asked.tools)
-    limit = (int(count[1]) if count else 5) * searches
-    pages = _pages(request, query, limit, _FRESHNESS[period[1]] if period else None)
-    text, notes = "", []
-    for number, page in enumerate(pages, 1):
-        text += f"{page.title} | {(page.published or 'unknown')[:10]} | {_description(page, query)}"
-        mark = f"[[{number}]]({page.url})"
-        place = {"start_index": len(text), "end_index": len(text) + len(mark)}
-        notes.append({"type": "url_citation", "url": page.url, "title": str(number), **place})
-        text += f"{mark}\n"
-    text += "From memory, see also https://recalled.sandbox.example/page"
-    content = [{"type": "output_text", "text": text, "annotations": notes}]
-    output = [
-        *[{"type": "web_search_call", "id": "ws_1", "status": "completed"}] * searches,
-        {"type": "message", "role": "assistant", "content": content},
-    ]
+    wanted = int(count[1]) if count else 5
+    freshness = _FRESHNESS[period[1]] if period else None
+    pages = _pages(request, query, wanted if searches else 0, freshness)
+    text, annotations = _grok_answer(pages, query)
+    output: list[Json] = []
+    if searches:
+        output.append({"type": "web_search_call", "id": "ws_1", "status": "completed"})
+    content = [{"type": "output_text", "text": text, "annotations": annotations}]
+    output.append({"type": "message", "role": "assistant", "content": content})
     usd = Decimal("0.014" if searches else "0.002")
     usage = {
         "input_tokens": len(prompt) // 4,
@@ -175,4 +175,16 @@ def _grok_search(request: Request) -> Response:
         "server_side_tool_usage_details": {"web_search_calls": int(searches)},
     }
     head = {"id": request.id, "object": "response", "status": "completed", "model": asked.model}
-    return Response({**head, "output": output, "usage": usage}, usd)
+    return SandboxResponse({**head, "output": output, "usage": usage}, usd)
+
+
+def _grok_answer(pages: list[Page], query: str) -> tuple[str, list[Json]]:
+    """A line for each page, and its citation. Like the model, it also names an uncited page."""
+    text, annotations = "", []
+    for number, page in enumerate(pages, 1):
+        text += f"{page.title} | {(page.published or 'unknown')[:10]} | {_description(page, query)}"
+        mark = f"[[{number}]]({page.url})"
+        span = {"start_index": len(text), "end_index": len(text) + len(mark)}
+        annotations.append({"type": "url_citation", "url": page.url, "title": str(number), **span})
+        text += f"{mark}\n"
+    return f"{text}From memory, see also https://recalled.sandbox.example/page", annotations

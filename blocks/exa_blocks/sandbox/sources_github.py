@@ -10,32 +10,33 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 from exa_blocks.sandbox.page import Page, keywords
-from exa_blocks.sandbox.service import Json, Refusal, Request, Response, Service
+from exa_blocks.sandbox.refusal import HttpRefusal
+from exa_blocks.sandbox.service import Json, SandboxRequest, SandboxResponse, Service
 
-_HOME = "https://github.com/sandbox/taskpool"
-_FIX = hashlib.sha1(b"taskpool").hexdigest()
+_REPOSITORY = "https://github.com/sandbox/taskpool"
+_FIX_COMMIT = hashlib.sha1(b"taskpool").hexdigest()
 
 
-class _GitHub(Service):
+class _GitHubService(Service):
     def check_key(self, key: str | None) -> None:
         if key and key.startswith("invalid"):
-            raise Refusal(401, "Bad credentials")
+            raise HttpRefusal(401, "Bad credentials")
         if key and key.startswith("broke"):
             spent = {"x-ratelimit-remaining": "0", "x-ratelimit-reset": f"{time.time() + 3600:.0f}"}
-            raise Refusal(403, "API rate limit exceeded", headers=spent)
+            raise HttpRefusal(403, "API rate limit exceeded", headers=spent)
 
 
-def _error(refusal: Refusal) -> Json:
+def _error(refusal: HttpRefusal) -> Json:
     about = {"documentation_url": "https://docs.github.com/rest", "status": str(refusal.status)}
     return {"message": refusal.message, **about}
 
 
-github = _GitHub("github", _error, "/github", needs_key=False, key_variable="GITHUB_TOKEN")
+github = _GitHubService("github", _error, "/github", needs_key=False, key_variable="GITHUB_TOKEN")
 web = Service("sandbox_pages", lambda refusal: refusal.message, "/pages", needs_key=False)
 
 
 @dataclass
-class _Thread:
+class _SandboxThread:
     url: str
     title: str
     body: str
@@ -44,7 +45,7 @@ class _Thread:
 
     def issue(self) -> Json:
         return {
-            **_by("mira", 0, self.body),
+            **_post("mira", 0, self.body),
             "html_url": self.url,
             "number": int(self.url.rpartition("/")[2]),
             "title": self.title,
@@ -56,67 +57,72 @@ class _Thread:
         }
 
 
-def _at(hour: int) -> str:
+def _time_at(hour: int) -> str:
     return f"{datetime(2026, 10, 1) + timedelta(hours=hour):%Y-%m-%dT%H:%M:%SZ}"
 
 
-def _by(login: str, hour: int, body: str) -> Json:
-    return {"id": hour, "user": {"login": login}, "created_at": _at(hour), "body": body}
+def _post(login: str, hour: int, body: str) -> Json:
+    return {"id": hour, "user": {"login": login}, "created_at": _time_at(hour), "body": body}
 
 
-def _did(event: str, hour: int, **more: object) -> Json:
-    return {"event": event, "actor": {"login": "tomas"}, "created_at": _at(hour), **more}
+def _event(event: str, hour: int, **more: object) -> Json:
+    return {"event": event, "actor": {"login": "tomas"}, "created_at": _time_at(hour), **more}
 
 
-_PULL = _Thread(
-    f"{_HOME}/pull/2",
+_PULL = _SandboxThread(
+    f"{_REPOSITORY}/pull/2",
     "Wait for cancelled tasks when the taskpool closes",
     "Fixes #1. Closing a taskpool now cancels each task and then waits for it to end.",
-    {"state": "closed", "user": {"login": "tomas"}, "pull_request": {"merged_at": _at(30)}},
+    {"state": "closed", "user": {"login": "tomas"}, "pull_request": {"merged_at": _time_at(30)}},
     {
         "pulls/reviews": [
-            {"user": {"login": "mira"}, "state": state, "body": body, "submitted_at": _at(hour)}
+            {
+                "user": {"login": "mira"},
+                "state": state,
+                "body": body,
+                "submitted_at": _time_at(hour),
+            }
             for state, hour, body in [("CHANGES_REQUESTED", 26, "One gap."), ("APPROVED", 29, "")]
         ],
         "pulls/comments": [
-            {**_by("mira", 27, "This wait needs a timeout."), "path": "pool.py", "line": 88}
+            {**_post("mira", 27, "This wait needs a timeout."), "path": "pool.py", "line": 88}
         ],
-        "issues/timeline": [_did("merged", 30, commit_id=_FIX), _did("closed", 30)],
+        "issues/timeline": [_event("merged", 30, commit_id=_FIX_COMMIT), _event("closed", 30)],
     },
 )
-_DUPLICATE = _Thread(
-    f"{_HOME}/issues/3",
+_DUPLICATE = _SandboxThread(
+    f"{_REPOSITORY}/issues/3",
     "The taskpool hangs at exit",
     "My program never ends after I close its taskpool.",
     {"state": "closed", "state_reason": "duplicate"},
-    {"issues/comments": [_by("tomas", 12, "Duplicate of #1")]},
+    {"issues/comments": [_post("tomas", 12, "Duplicate of #1")]},
 )
-_BUG = _Thread(
-    f"{_HOME}/issues/1",
+_BUG = _SandboxThread(
+    f"{_REPOSITORY}/issues/1",
     "Closing a taskpool leaves cancelled tasks running",
     "A taskpool cancels its tasks when it closes, but does not wait for them.\n\n"
     "The [asyncio manual](https://docs.python.org/3/library/asyncio-task.html) says that it must.",
     {"state": "closed", "state_reason": "completed", "labels": [{"name": "bug"}]},
     {
         "issues/comments": [
-            _by("tomas", 2, "I can reproduce this on version 0.4. See also #4."),
-            _by("mira", 31, "Version 0.5 works for me. Thank you!"),
+            _post("tomas", 2, "I can reproduce this on version 0.4. See also #4."),
+            _post("mira", 31, "Version 0.5 works for me. Thank you!"),
         ],
         "issues/timeline": [
-            _did("labeled", 1, label={"name": "bug"}),
-            _did("cross-referenced", 12, source={"type": "issue", "issue": _DUPLICATE.issue()}),
-            _did("cross-referenced", 24, source={"type": "issue", "issue": _PULL.issue()}),
-            _did("closed", 30, commit_id=_FIX),
+            _event("labeled", 1, label={"name": "bug"}),
+            _event("cross-referenced", 12, source={"type": "issue", "issue": _DUPLICATE.issue()}),
+            _event("cross-referenced", 24, source={"type": "issue", "issue": _PULL.issue()}),
+            _event("closed", 30, commit_id=_FIX_COMMIT),
         ],
     },
 )
-_LONG = _Thread(
-    f"{_HOME}/issues/4",
+_LONG = _SandboxThread(
+    f"{_REPOSITORY}/issues/4",
     "Nightly taskpool test results",
     "A thread long enough to need several pages.",
     lists={
-        "issues/comments": [_by("nightly", 24 * n, f"Night {n} passed.") for n in range(1, 251)],
-        "issues/timeline": [_did("labeled", n, label={"name": f"night-{n}"}) for n in range(120)],
+        "issues/comments": [_post("nightly", 24 * n, f"Night {n} passed.") for n in range(1, 251)],
+        "issues/timeline": [_event("labeled", n, label={"name": f"night-{n}"}) for n in range(120)],
     },
 )
 _THREADS = [_BUG, _PULL, _DUPLICATE, _LONG]
@@ -124,51 +130,54 @@ _THREADS = [_BUG, _PULL, _DUPLICATE, _LONG]
 
 def thread_pages(query: str) -> list[Page]:
     """The invented threads, which only a search that names their project finds."""
-    named = "taskpool" in keywords(query)
-    return [Page(thread.url, thread.title, thread.body, _at(0)) for thread in _THREADS if named]
+    if "taskpool" not in keywords(query):
+        return []
+    return [Page(thread.url, thread.title, thread.body, _time_at(0)) for thread in _THREADS]
 
 
-def _thread(request: Request) -> _Thread:
+def _thread_in_path(request: SandboxRequest) -> _SandboxThread:
     if "User-Agent" not in request.headers:
-        raise Refusal(403, "Please make sure your request has a User-Agent header")
+        raise HttpRefusal(403, "Please make sure your request has a User-Agent header")
     for kind in ("issues", "pull"):
         url = "https://github.com/{owner}/{repo}/{0}/{number}".format(kind, **request.parts)
         if page := request.index.page(url):
-            return _Thread(url, page.title, page.text)
+            return _SandboxThread(url, page.title, page.text)
         for thread in _THREADS:
             if thread.url == url:
                 return thread
-    raise Refusal(404, "Not Found")
+    raise HttpRefusal(404, "Not Found")
 
 
 @github.route("GET", "/repos/{owner}/{repo}/issues/{number}")
-def _issue(request: Request) -> Response:
-    return Response(_thread(request).issue())
+def _issue(request: SandboxRequest) -> SandboxResponse:
+    return SandboxResponse(_thread_in_path(request).issue())
 
 
 @github.route("GET", "/repos/{owner}/{repo}/{kind}/{number}/{list}")
-def _list(request: Request) -> Response:
-    thread, name = _thread(request), "{kind}/{list}".format(**request.parts)
+def _list(request: SandboxRequest) -> SandboxResponse:
+    thread, name = _thread_in_path(request), "{kind}/{list}".format(**request.parts)
     served = ["issues/comments", "issues/timeline"]
-    if name not in served + ["pulls/reviews", "pulls/comments"] * ("/pull/" in thread.url):
-        raise Refusal(404, "Not Found")
+    if "/pull/" in thread.url:
+        served += ["pulls/reviews", "pulls/comments"]
+    if name not in served:
+        raise HttpRefusal(404, "Not Found")
     try:
         size = min(100, max(1, int(request.query.get("per_page", 30))))
         page = max(1, int(request.query.get("page", 1)))
     except ValueError:
-        raise Refusal(422, "Validation Failed") from None
+        raise HttpRefusal(422, "Validation Failed") from None
     items = thread.lists.get(name, [])
     after = (
         f"{request.url}{request.path.removeprefix(github.prefix)}?per_page={size}&page={page + 1}"
     )
     link = {"Link": f'<{after}>; rel="next"'} if len(items) > size * page else {}
-    return Response(items[size * (page - 1) : size * page], headers=link)
+    return SandboxResponse(items[size * (page - 1) : size * page], headers=link)
 
 
 @web.route("GET", "/html")
-def _html(request: Request) -> Response:
+def _html(request: SandboxRequest) -> SandboxResponse:
     """A page of the index, so that reading a result stays inside the sandbox."""
     if not (page := request.index.page(request.query.get("url", ""))):
-        return Response({"html": None})
+        return SandboxResponse({"html": None})
     body = "".join(f"<p>{html.escape(part)}</p>" for part in page.text.split("\n\n"))
-    return Response({"html": f"<title>{html.escape(page.title)}</title><main>{body}</main>"})
+    return SandboxResponse({"html": f"<title>{html.escape(page.title)}</title><main>{body}</main>"})

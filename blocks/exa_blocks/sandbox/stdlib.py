@@ -77,6 +77,13 @@ _MARKUP = re.compile(r"(?<!\S)(?:\*([A-Za-z]\w+)\*(?![\w*])|:[a-z]+:(?=`))")
 
 
 def read_stdlib() -> Iterator[Page]:
+    for name, modules in sorted(_modules_by_page().items()):
+        if page := _page(name, modules):
+            yield page
+
+
+def _modules_by_page() -> dict[str, list[str]]:
+    """For each page of the documentation, the modules whose docstrings make it up."""
     modules: dict[str, list[str]] = defaultdict(list)
     moved = {module for _, names in _ELSEWHERE.values() for module in names.split()}
     for module in _documented_modules():
@@ -84,19 +91,26 @@ def read_stdlib() -> Iterator[Page]:
             modules[module].append(module)
     for name, (_, others) in _ELSEWHERE.items():
         modules[name] += others.split()
-    for name, sources in sorted(modules.items()):
-        public = _ELSEWHERE[name][0] if name in _ELSEWHERE else name
-        trees = [tree for source in sources if (tree := _parse(source))]
-        parts = [_reflow(ast.get_docstring(tree) or "") for tree in trees[:1]]
-        parts += [part for tree in trees for part in _definitions(tree.body, public)]
-        if text := "\n\n".join(filter(None, parts)):
-            subject = _SUBJECTS.get(name) or _subject(parts[0], public)
-            title = f"{public} — {subject}" if subject else public
-            yield Page(f"{SITE}{name.lower()}.html", title, text)
+    return modules
+
+
+def _page(name: str, modules: list[str]) -> Page | None:
+    """None if the modules have no docstrings, as when they are written in C."""
+    public = _ELSEWHERE[name][0] if name in _ELSEWHERE else name
+    trees = [tree for module in modules if (tree := _parse(module))]
+    if not trees:
+        return None
+    introduction = _reflow(ast.get_docstring(trees[0]) or "")
+    definitions = [part for tree in trees for part in _definitions(tree.body, public)]
+    if not (text := "\n\n".join(filter(None, [introduction, *definitions]))):
+        return None
+    subject = _SUBJECTS.get(name) or _subject(introduction, public)
+    title = f"{public} — {subject}" if subject else public
+    return Page(f"{SITE}{name.lower()}.html", title, text)
 
 
 def stand_in_date(url: str) -> str | None:
-    """Source files carry no dates, so date filters get these: none, a fixed one or a recent one."""
+    """An invented date for date filters to work on: by the URL, none, a fixed or a recent one."""
     days, kind = divmod(crc32(url.encode()), 4)
     if kind == 0:
         return None

@@ -6,16 +6,18 @@ import json
 import secrets
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from functools import cached_property, wraps
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from block_runtime import UsageError
 from block_runtime.plugin import home, open_sqlite
-from exa_blocks.sandbox.service import Handler, Json, Refusal, Request, Response
+from exa_blocks.sandbox.refusal import HttpRefusal
+
+Json = dict[str, Any]
 
 _MIGRATIONS = [
     """
@@ -27,8 +29,8 @@ _MIGRATIONS = [
 ]
 
 
-class Store:
-    """JSON objects in the order of their making. A field that starts with `_` is never served."""
+class SandboxStore:
+    """JSON objects in the order of their creation. A field that starts with `_` is never served."""
 
     def __init__(self, path: Path | None, corpus: str) -> None:
         self._path = path
@@ -39,11 +41,11 @@ class Store:
         try:
             return open_sqlite(self._path or home() / "sandbox.db", _MIGRATIONS)
         except UsageError as error:
-            raise Refusal(400, error.message) from None
+            raise HttpRefusal(400, error.message) from None
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """Other processes may serve from the same file."""
+        """Hold the database's write lock, since other processes may serve from the same file."""
         with self._database:
             self._database.execute("BEGIN IMMEDIATE")
             yield
@@ -51,21 +53,21 @@ class Store:
     def add(self, kind: str, fields: Json, owner: str = "") -> Json:
         at = fields.get("_at", time.time())
         made = {"id": f"{kind}_{secrets.token_hex(10)}", "object": kind, "_at": at}
-        made |= {"createdAt": stamp(at), "updatedAt": stamp(at), **fields}
+        made |= {"createdAt": iso_time(at), "updatedAt": iso_time(at), **fields}
         row = (self._corpus, kind, owner, made["id"], json.dumps(made))
         self._database.execute("INSERT INTO objects VALUES (NULL, ?, ?, ?, ?, ?)", row)
         return made
 
     def change(self, found: Json, changes: Json) -> Json:
-        found |= {**changes, "updatedAt": stamp(time.time())}
+        found |= {**changes, "updatedAt": iso_time(time.time())}
         row = (json.dumps(found), found["id"])
         self._database.execute("UPDATE objects SET data = ? WHERE id = ?", row)
         return found
 
     def get(self, kind: str, id: str, owner: str = "") -> Json:
-        for found in self.find(kind, owner, id=id):
-            return found
-        raise Refusal(404, f"There is no {kind.replace('_', ' ')} with the id {id}")
+        if found := self.find(kind, owner, id=id):
+            return found[0]
+        raise HttpRefusal(404, f"There is no {kind.replace('_', ' ')} with the id {id}")
 
     def delete(self, id: str) -> None:
         """Remove an object and all that it owns."""
@@ -77,7 +79,7 @@ class Store:
 
     def page(
         self,
-        request: Request,
+        query: Mapping[str, str],
         kind: str,
         owner: str = "",
         *,
@@ -85,11 +87,11 @@ class Store:
         newest_first: bool = True,
         **equal: str | None,
     ) -> Json:
-        """One page of a list, by `cursor` and `limit`. `sizes` are the default and the most."""
-        limit, cursor = self.page_size(request, sizes), request.query.get("cursor")
+        """One page of a list, by `cursor` and `limit`. `sizes`: the default and top limit."""
+        limit, cursor = self.page_size(query, sizes), query.get("cursor")
         beyond, order = ("<", "DESC") if newest_first else (">", "ASC")
         if cursor and not (cursor[:3] == "at_" and cursor[3:].isdecimal()):
-            raise Refusal(400, "cursor is not one that a list gave")
+            raise HttpRefusal(400, "cursor is not one that a list gave")
         start = f"AND place {beyond} {int(cursor[3:])}" if cursor else ""
         rows = self._select(kind, owner, equal, f"{start} ORDER BY place {order}", limit + 1)
         more = len(rows) > limit
@@ -100,10 +102,10 @@ class Store:
         }
 
     @staticmethod
-    def page_size(request: Request, sizes: tuple[int, int]) -> int:
-        limit = request.query.get("limit", str(sizes[0]))
+    def page_size(query: Mapping[str, str], sizes: tuple[int, int]) -> int:
+        limit = query.get("limit", str(sizes[0]))
         if not limit.isdecimal() or not 1 <= int(limit) <= sizes[1]:
-            raise Refusal(400, f"limit must be from 1 to {sizes[1]}")
+            raise HttpRefusal(400, f"limit must be from 1 to {sizes[1]}")
         return int(limit)
 
     def close(self) -> None:
@@ -131,26 +133,5 @@ class Store:
         return [(place, json.loads(data)) for place, data in rows]
 
 
-def stateful(handler: Handler) -> Handler:
-    """Run a route in one transaction, and keep the store's own fields out of its reply."""
-
-    @wraps(handler)
-    def run(request: Request) -> Response:
-        with request.store.transaction():
-            response = handler(request)
-        response.json = _public(response.json)
-        return response
-
-    return run
-
-
-def _public(data: Any) -> Any:
-    if isinstance(data, list):
-        return list(map(_public, data))
-    if not isinstance(data, dict) or not ("_at" in data or "hasMore" in data):
-        return data
-    return {name: _public(value) for name, value in data.items() if not name.startswith("_")}
-
-
-def stamp(at: float) -> str:
+def iso_time(at: float) -> str:
     return datetime.fromtimestamp(at, UTC).isoformat(timespec="milliseconds")[:-6] + "Z"

@@ -7,11 +7,11 @@ from typing import Any
 
 from exa_blocks.sandbox.page import Page
 from exa_blocks.sandbox.prose import passages
-from exa_blocks.sandbox.service import Refusal
+from exa_blocks.sandbox.refusal import HttpRefusal
 
-_DEEPEST = 4
-"""Below this, only what the schema requires is filled, so that a recursive one ends."""
-_MOST_VALUES = 10_000
+_MAX_OPTIONAL_DEPTH = 4
+"""Below this depth, only what the schema requires is filled, so that a recursive one ends."""
+_MAX_VALUES = 10_000
 _NO_PAGE = Page("https://docs.sandbox.example/", "Nothing found", "")
 
 
@@ -21,11 +21,11 @@ def check_schema(schema: Any, tag: str = "INVALID_JSON_SCHEMA") -> None:
     try:
         Draft7Validator.check_schema(schema)
     except SchemaError as error:
-        raise Refusal(400, f"Invalid JSON schema: {error.message}", tag) from None
+        raise HttpRefusal(400, f"Invalid JSON schema: {error.message}", tag) from None
 
 
 def check_exa_schema(schema: Any, tag: str = "INVALID_JSON_SCHEMA") -> None:
-    """Exa takes one name as a `type`, where JSON Schema also allows a list."""
+    """Like `check_schema`, but also refuses a list as a `type`, as Exa does."""
     from referencing.jsonschema import DRAFT7
 
     check_schema(schema, tag)
@@ -33,27 +33,30 @@ def check_exa_schema(schema: Any, tag: str = "INVALID_JSON_SCHEMA") -> None:
     for part in parts:
         if isinstance(part, dict):
             if isinstance(part.get("type"), list):
-                raise Refusal(400, "Invalid JSON schema: type takes one name. Use anyOf.", tag)
+                raise HttpRefusal(400, "Invalid JSON schema: type takes one name. Use anyOf.", tag)
             parts += [*DRAFT7.subresources_of(part), *part.get("$defs", {}).values()]
 
 
 def fill(schema: dict[str, Any], pages: Sequence[Page], query: str) -> Any:
-    """Text is quoted from the pages, one page for each item of a list. Numbers are stand-ins."""
+    """A value that fits `schema`.
+
+    Text is quoted from the pages, one page for each item of a list. Numbers are stand-ins.
+    """
     try:
-        return _Filler(schema, query).value(schema, "", pages or [_NO_PAGE], 0)
+        return _SchemaFiller(schema, query).value(schema, "", pages or [_NO_PAGE], 0)
     except (RecursionError, LookupError, TypeError):
-        raise Refusal(400, "No value fits this JSON schema.", "INVALID_JSON_SCHEMA") from None
+        raise HttpRefusal(400, "No value fits this JSON schema.", "INVALID_JSON_SCHEMA") from None
 
 
-class _Filler:
+class _SchemaFiller:
     def __init__(self, root: dict[str, Any], query: str) -> None:
         self.root = root
         self.query = query
-        self.left = _MOST_VALUES
+        self.values_left = _MAX_VALUES
 
     def value(self, schema: Any, name: str, pages: Sequence[Page], depth: int) -> Any:
-        self.left -= 1
-        if self.left < 0:
+        self.values_left -= 1
+        if self.values_left < 0:
             raise RecursionError
         schema = self._resolve(schema, depth)
         if "const" in schema:
@@ -84,11 +87,11 @@ class _Filler:
         parts = list(schema.get("allOf", []))
         if reference := schema.get("$ref"):
             target = self.root
-            for step in reference.split("/")[1:]:
-                target = target[step]
+            for key in reference.split("/")[1:]:
+                target = target[key]
             parts.append(target)
         if choices := schema.get("anyOf") or schema.get("oneOf"):
-            pick = min if depth < _DEEPEST else max
+            pick = min if depth < _MAX_OPTIONAL_DEPTH else max
             parts.append(pick(choices, key=lambda choice: choice == {"type": "null"}))
         for part in (self._resolve(part, depth) for part in parts):
             properties = {**part.get("properties", {}), **rest.get("properties", {})}
@@ -97,13 +100,13 @@ class _Filler:
 
     def _object(self, schema: dict[str, Any], pages: Sequence[Page], depth: int) -> dict[str, Any]:
         properties = schema.get("properties", {})
-        names = [*(properties if depth < _DEEPEST else ()), *schema.get("required", ())]
+        names = [*(properties if depth < _MAX_OPTIONAL_DEPTH else ()), *schema.get("required", ())]
         return {n: self.value(properties.get(n), n, pages, depth + 1) for n in dict.fromkeys(names)}
 
     def _array(
         self, schema: dict[str, Any], name: str, pages: Sequence[Page], depth: int
     ) -> list[Any]:
-        wanted = min(len(pages), 3) if depth < _DEEPEST else 0
+        wanted = min(len(pages), 3) if depth < _MAX_OPTIONAL_DEPTH else 0
         count = min(max(wanted, schema.get("minItems", 0)), schema.get("maxItems", math.inf))
         return [
             self.value(schema.get("items"), name, [pages[n % len(pages)]], depth + 1)
@@ -126,9 +129,15 @@ class _Filler:
 def _number(schema: dict[str, Any], whole: bool) -> float:
     low = schema.get("minimum", schema.get("exclusiveMinimum", -math.inf))
     high = schema.get("maximum", schema.get("exclusiveMaximum", math.inf))
-    number = 1 if low < 1 < high else low + 1 if high == math.inf else high - 1
+    number: float
+    if low < 1 < high:
+        number = 1
+    elif high == math.inf:
+        number = low + 1
+    else:
+        number = high - 1
     if not low < number < high:
         number = (low + high) / 2
-    if step := schema.get("multipleOf"):
-        number = math.ceil(number / step) * step
+    if unit := schema.get("multipleOf"):
+        number = math.ceil(number / unit) * unit
     return math.ceil(number) if whole else float(number)

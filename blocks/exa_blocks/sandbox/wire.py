@@ -1,22 +1,23 @@
 """Puts a response on the wire, whole or spoiled by a fault."""
 
-import asyncio
 import json
 import socket
 import struct
 import sys
 from contextlib import suppress
 
+import anyio
 from aiohttp import web
 
-from exa_blocks.sandbox.service import Response
+from exa_blocks.sandbox.service import SandboxResponse
 
 OVERSIZE_MIB = 17
+_MIB = 2**20
 _STREAM_ERROR = {"tag": "ERROR", "payload": {"error": {"code": 500, "message": "Injected fault"}}}
 
 
 async def send(
-    http: web.Request, response: Response, headers: dict[str, str], fault: int | str | None
+    http: web.Request, response: SandboxResponse, headers: dict[str, str], fault: int | str | None
 ) -> web.StreamResponse:
     if fault == "reset":
         _reset(http)
@@ -37,14 +38,14 @@ async def send(
         for chunk in chunks:
             await stream.write(chunk)
         if fault == "stall":
-            await asyncio.Event().wait()  # until the client hangs up or the sandbox stops
+            await anyio.sleep_forever()  # until the client hangs up or the sandbox stops
         if fault == "truncated" and http.transport:
             http.transport.close()
     return stream
 
 
-def _chunks(response: Response, fault: int | str | None) -> list[bytes]:
-    padding = [b" " * 2**20] * OVERSIZE_MIB if fault == "oversized" else []
+def _chunks(response: SandboxResponse, fault: int | str | None) -> list[bytes]:
+    padding = [b" " * _MIB] * OVERSIZE_MIB if fault == "oversized" else []
     if response.events is None:
         return [*padding, json.dumps(response.json).encode()]
     events = response.events
@@ -55,7 +56,7 @@ def _chunks(response: Response, fault: int | str | None) -> list[bytes]:
 
 
 def _reset(http: web.Request) -> None:
-    """A socket that may not linger closes with a TCP reset."""
+    """Close the connection with a TCP reset, which is what a linger time of zero brings about."""
     if transport := http.transport:
         linger = struct.pack("hh" if sys.platform == "win32" else "ii", 1, 0)
         transport.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, linger)

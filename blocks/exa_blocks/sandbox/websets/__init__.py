@@ -1,4 +1,4 @@
-"""Exa's Websets. A search finds one page a step, and an enrichment takes one step more."""
+"""Exa's Websets. A search finds a page every `pace` seconds, and an enrichment takes as long."""
 
 from exa_blocks.sandbox.websets import imports, monitors, sets
 from exa_blocks.sandbox.websets.rules import websets

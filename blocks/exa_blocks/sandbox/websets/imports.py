@@ -4,21 +4,22 @@ import csv
 import io
 import time
 
-from exa_blocks.sandbox.service import Json, Refusal, Request, Response
-from exa_blocks.sandbox.store import stamp, stateful
+from exa_blocks.sandbox.refusal import HttpRefusal
+from exa_blocks.sandbox.service import Json, SandboxRequest, SandboxResponse, stateful
+from exa_blocks.sandbox.store import iso_time
 from exa_blocks.sandbox.websets import rules
-from exa_blocks.sandbox.websets.rules import sent, websets
+from exa_blocks.sandbox.websets.rules import sent_fields, websets
 
 
 @websets.route("POST", "/imports")
 @stateful
-def create(request: Request) -> Response:
-    asked = request.parse(rules.Import)
+def create(request: SandboxRequest) -> SandboxResponse:
+    asked = request.parse(rules.ImportBody)
     fields: Json = {
         **dict.fromkeys(["failedReason", "failedAt", "failedMessage"]),
         "status": "pending",
         "format": asked.format,
-        "entity": sent(asked.entity),
+        "entity": sent_fields(asked.entity),
         "title": asked.title or "Import",
         "count": asked.count,
         "metadata": asked.metadata or {},
@@ -27,15 +28,15 @@ def create(request: Request) -> Response:
     }
     made = request.store.add("import", fields)
     made["uploadUrl"] = f"{request.url}/uploads/{made['id']}"
-    return Response(made | {"uploadValidUntil": stamp(made["_at"] + 3600)}, status=201)
+    return SandboxResponse(made | {"uploadValidUntil": iso_time(made["_at"] + 3600)}, status=201)
 
 
 @websets.route("PUT", "/uploads/{id}", needs_key=False)
 @stateful
-def upload(request: Request) -> Response:
+def upload(request: SandboxRequest) -> SandboxResponse:
     if request.key:
-        raise Refusal(400, "An upload URL takes no API key")
-    found = _named(request)
+        raise HttpRefusal(400, "An upload URL takes no API key")
+    found = _in_path(request)
     try:
         rows = list(filter(None, csv.reader(io.StringIO(request.body.decode(), newline=""))))
         names = [row[found["_column"]].strip() for row in rows[1:]]
@@ -47,39 +48,41 @@ def upload(request: Request) -> Response:
         urls = [name if "://" in name else f"https://{'-'.join(name.split())}" for name in names]
         outcome = {"status": "completed", "_urls": urls}
     request.store.change(found, outcome)
-    return Response({})
+    return SandboxResponse({})
 
 
 @websets.route("GET", "/imports")
 @stateful
-def list_imports(request: Request) -> Response:
-    return Response(request.store.page(request, "import", sizes=(25, 200)))
+def list_imports(request: SandboxRequest) -> SandboxResponse:
+    return SandboxResponse(request.store.page(request.query, "import", sizes=(25, 200)))
 
 
 @websets.route("GET", "/imports/{id}")
 @stateful
-def get(request: Request) -> Response:
-    return Response(_named(request))
+def get(request: SandboxRequest) -> SandboxResponse:
+    return SandboxResponse(_in_path(request))
 
 
 @websets.route("PATCH", "/imports/{id}")
 @stateful
-def update(request: Request) -> Response:
-    return Response(request.store.change(_named(request), sent(request.parse(rules.Change))))
+def update(request: SandboxRequest) -> SandboxResponse:
+    return SandboxResponse(
+        request.store.change(_in_path(request), sent_fields(request.parse(rules.LabelsBody)))
+    )
 
 
 @websets.route("DELETE", "/imports/{id}")
 @stateful
-def delete(request: Request) -> Response:
-    found = _named(request)
+def delete(request: SandboxRequest) -> SandboxResponse:
+    found = _in_path(request)
     request.store.delete(found["id"])
-    return Response(found)
+    return SandboxResponse(found)
 
 
-def _named(request: Request) -> Json:
+def _in_path(request: SandboxRequest) -> Json:
     return request.store.get("import", request.parts["id"])
 
 
 def _failed(reason: str, message: str) -> Json:
-    failure = {"failedReason": reason, "failedMessage": message, "failedAt": stamp(time.time())}
+    failure = {"failedReason": reason, "failedMessage": message, "failedAt": iso_time(time.time())}
     return {"status": "failed", **failure}

@@ -5,7 +5,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from exa_blocks.sandbox.service import Body, Json, Refusal, Service
+from exa_blocks.sandbox.refusal import HttpRefusal
+from exa_blocks.sandbox.service import Json, Service, StrictBody
 
 Text = Annotated[str, Field(min_length=1, max_length=5000)]
 Metadata = dict[str, Annotated[str, Field(max_length=1000)]]
@@ -13,7 +14,7 @@ Format = Literal["text", "date", "number", "options", "email", "phone", "url"]
 Behavior = Literal["override", "append"]
 
 
-def _error(refusal: Refusal) -> Json:
+def _error(refusal: HttpRefusal) -> Json:
     phrase = next((s.phrase for s in HTTPStatus if s == refusal.status), "Error")
     return {"statusCode": refusal.status, "message": refusal.message, "error": phrase}
 
@@ -21,12 +22,12 @@ def _error(refusal: Refusal) -> Json:
 websets = Service("websets", _error, "/websets/v0", limit=lambda _: ("websets", 2), part_of="exa")
 
 
-def sent(body: Body) -> Json:
+def sent_fields(body: StrictBody) -> Json:
     """The known fields that a request set, under their names on the wire."""
     return body.model_dump(by_alias=True, exclude_none=True, exclude=set(body.model_extra or ()))
 
 
-class Entity(Body):
+class EntityBody(StrictBody):
     type: Literal["company", "person", "article", "research_paper", "custom"]
     description: str | None = Field(default=None, min_length=2, max_length=200)
 
@@ -37,23 +38,23 @@ class Entity(Body):
         return self
 
 
-class Criterion(Body):
+class CriterionBody(StrictBody):
     description: str = Field(min_length=1, max_length=1000)
 
 
-class Source(Body):
+class SourceBody(StrictBody):
     source: Literal["import", "webset"]
     id: str = Field(min_length=1)
 
 
-class Option(Body):
+class OptionBody(StrictBody):
     label: str
 
 
-class EnrichmentChange(Body):
+class EnrichmentChangeBody(StrictBody):
     description: Text | None = None
     format: Format | None = None
-    options: list[Option] | None = Field(default=None, min_length=1, max_length=150)
+    options: list[OptionBody] | None = Field(default=None, min_length=1, max_length=150)
     metadata: Metadata | None = None
 
     @model_validator(mode="after")
@@ -63,82 +64,82 @@ class EnrichmentChange(Body):
         return self
 
 
-class Enrichment(EnrichmentChange):
+class EnrichmentBody(EnrichmentChangeBody):
     description: Text
 
 
-class FirstSearch(Body):
+class FirstSearchBody(StrictBody):
     query: Text
     count: int = Field(default=10, ge=1)
-    entity: Entity | None = None
-    criteria: list[Criterion] | None = Field(default=None, min_length=1, max_length=5)
-    exclude: list[Source] = []
-    scope: list[Source] = []
+    entity: EntityBody | None = None
+    criteria: list[CriterionBody] | None = Field(default=None, min_length=1, max_length=5)
+    exclude: list[SourceBody] = []
+    scope: list[SourceBody] = []
     recall: bool | None = None
     behavior: Behavior = "override"
     metadata: Metadata = {}
 
 
-class Search(FirstSearch):
+class WebsetSearchBody(FirstSearchBody):
     count: int = Field(ge=1)
 
 
-class Preview(Body):
-    search: FirstSearch
+class PreviewBody(StrictBody):
+    search: FirstSearchBody
 
 
-class Change(Body):
+class LabelsBody(StrictBody):
     title: str | None = Field(default=None, min_length=1)
     metadata: Metadata | None = None
 
 
-class Webset(Change):
-    search: FirstSearch | None = None
-    enrichments: list[Enrichment] = []
-    imports: list[Source] = Field(default=[], alias="import")
-    exclude: list[Source] = []
+class WebsetBody(LabelsBody):
+    search: FirstSearchBody | None = None
+    enrichments: list[EnrichmentBody] = []
+    imports: list[SourceBody] = Field(default=[], alias="import")
+    exclude: list[SourceBody] = []
     external_id: str | None = Field(default=None, max_length=300)
 
 
-class Columns(Body):
+class CsvColumnsBody(StrictBody):
     identifier: int = Field(default=0, ge=0)
 
 
-class Import(Change):
+class ImportBody(LabelsBody):
     format: Literal["csv"]
     size: float = Field(le=50_000_000)
     count: float
-    entity: Entity
-    csv: Columns | None = None
+    entity: EntityBody
+    csv: CsvColumnsBody | None = None
 
 
-class Cadence(Body):
+class CadenceBody(StrictBody):
     cron: str = Field(pattern=r"^\s*\d+\s+\d+(\s+\S+){3}\s*$")
     """Five fields, with one minute and one hour: a monitor runs at most once a day."""
     timezone: str = "Etc/UTC"
 
 
-class MonitorSearch(Body):
+class MonitorSearchBody(StrictBody):
     count: int = Field(ge=1)
     query: str | None = Field(default=None, min_length=2, max_length=10_000)
-    criteria: list[Criterion] | None = Field(default=None, max_length=5)
-    entity: Entity | None = None
+    criteria: list[CriterionBody] | None = Field(default=None, max_length=5)
+    entity: EntityBody | None = None
     behavior: Behavior = "append"
 
 
-class MonitorBehavior(Body):
+class MonitorBehaviorBody(StrictBody):
     type: Literal["search"]
-    config: MonitorSearch
+    config: MonitorSearchBody
 
 
-class MonitorChange(Body):
+class MonitorChangeBody(StrictBody):
     status: Literal["enabled", "disabled"] | None = None
-    cadence: Cadence | None = None
-    behavior: MonitorBehavior | None = None
+    cadence: CadenceBody | None = None
+    behavior: MonitorBehaviorBody | None = None
     metadata: Metadata | None = None
 
 
-class Monitor(MonitorChange):
+class MonitorBody(MonitorChangeBody):
     webset_id: str
-    cadence: Cadence
-    behavior: MonitorBehavior
+    cadence: CadenceBody
+    behavior: MonitorBehaviorBody

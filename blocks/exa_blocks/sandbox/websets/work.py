@@ -5,20 +5,27 @@ from functools import cached_property
 
 from exa_blocks.sandbox import prose
 from exa_blocks.sandbox.page import Page
-from exa_blocks.sandbox.service import Json, Request
-from exa_blocks.sandbox.store import stamp
+from exa_blocks.sandbox.service import Json, SandboxRequest
+from exa_blocks.sandbox.store import iso_time
 from exa_blocks.sandbox.websets import rules
 
 SEARCH, ENRICHMENT, ITEM = "webset_search", "webset_enrichment", "webset_item"
 _STAND_INS = {"email": "info@sandbox.example", "phone": "+1 555 0100"}
 _COMPANY_FACTS = (
-    *("location", "employees", "industry", "about", "logoUrl"),
-    *("foundedYear", "headquarters", "financials", "webTraffic"),
+    "location",
+    "employees",
+    "industry",
+    "about",
+    "logoUrl",
+    "foundedYear",
+    "headquarters",
+    "financials",
+    "webTraffic",
 )
 
 
-class Webset:
-    def __init__(self, request: Request, fields: Json) -> None:
+class SandboxWebset:
+    def __init__(self, request: SandboxRequest, fields: Json) -> None:
         self.request = request
         self.store = request.store
         self.fields = fields
@@ -28,20 +35,21 @@ class Webset:
             self._advance(search)
 
     @classmethod
-    def named(cls, request: Request, id: str = "") -> "Webset":
+    def named(cls, request: SandboxRequest, id: str = "") -> "SandboxWebset":
         """The one with this id or external id, by default that in the request's path."""
         id = id or request.parts["webset"]
         external = request.store.find("webset", externalId=id)
         return cls(request, external[0] if external else request.store.get("webset", id))
 
     def part(self, kind: str) -> Json:
+        """The search, enrichment or item whose id is in the request's path."""
         return self.store.get(kind, self.request.parts["id"], self.id)
 
-    def add_search(self, asked: rules.FirstSearch) -> Json:
+    def add_search(self, asked: rules.FirstSearchBody) -> Json:
         if asked.behavior == "override":
             for item in self.store.find(ITEM, self.id, source="search"):
                 self.store.delete(item["id"])
-        excluded = [*asked.exclude, *(rules.Source(**s) for s in self.fields["excludes"])]
+        excluded = [*asked.exclude, *(rules.SourceBody(**s) for s in self.fields["excludes"])]
         skipped = {*self._urls(excluded), *(i["_url"] for i in self.store.find(ITEM, self.id))}
         scope = set(self._urls(asked.scope))
         matches = self.request.index.search(
@@ -52,11 +60,13 @@ class Webset:
         total = len(matches)
         expected = {"total": total, "confidence": "high", "bounds": {"min": total, "max": total}}
         recall = {"expected": expected, "reasoning": "The pages that share a word with the query."}
-        fields = rules.sent(asked) | {
+        fields = rules.sent_fields(asked) | {
             "websetId": self.id,
             "status": "running",
-            "entity": rules.sent(asked.entity) if asked.entity else {"type": "article"},
-            "criteria": [{**rules.sent(c), "successRate": 100} for c in asked.criteria or ()],
+            "entity": rules.sent_fields(asked.entity) if asked.entity else {"type": "article"},
+            "criteria": [
+                {**rules.sent_fields(c), "successRate": 100} for c in asked.criteria or ()
+            ],
             "progress": {"found": 0, "analyzed": 0, "completion": 0, "timeLeft": None},
             "recall": recall if asked.recall else None,
             "_urls": [page.url for page in matches[: asked.count]],
@@ -64,24 +74,25 @@ class Webset:
         unset: Json = dict.fromkeys(["canceledAt", "canceledReason", "maxPeoplePerCompany"])
         return self.store.add(SEARCH, unset | fields, self.id)
 
-    def add_enrichment(self, asked: rules.Enrichment) -> Json:
+    def add_enrichment(self, asked: rules.EnrichmentBody) -> Json:
         unset: Json = {"format": "text", "options": None, "instructions": None, "metadata": {}}
         fields = {"websetId": self.id, "status": "pending", "title": asked.description[:60]}
-        return self.store.add(ENRICHMENT, unset | fields | rules.sent(asked), self.id)
+        return self.store.add(ENRICHMENT, unset | fields | rules.sent_fields(asked), self.id)
 
-    def add_import(self, source: rules.Source) -> None:
+    def add_import(self, source: rules.SourceBody) -> None:
         for url in self._urls([source]):
             self._add_item(url, {"id": source.id, "entity": {"type": "article"}}, self.now)
 
     def cancel(self, job: Json) -> Json:
         if job["object"] == SEARCH and job["status"] == "running":
-            reason = {"canceledAt": stamp(self.now), "canceledReason": "webset_canceled"}
+            reason = {"canceledAt": iso_time(self.now), "canceledReason": "webset_canceled"}
             return self.store.change(job, {"status": "canceled", **reason})
         if job["object"] == ENRICHMENT and self.enrichment(job)["status"] == "pending":
             return self.store.change(job, {"status": "canceled", "_canceled": self.now})
         return self.enrichment(job) if job["object"] == ENRICHMENT else job
 
-    def shown(self) -> Json:
+    def as_reply(self) -> Json:
+        """The Webset as a reply has it."""
         searches = self.store.find(SEARCH, self.id)
         enrichments = list(map(self.enrichment, self.store.find(ENRICHMENT, self.id)))
         busy = any(job["status"] in ("running", "pending") for job in searches + enrichments)
@@ -97,12 +108,14 @@ class Webset:
         }
 
     def enrichment(self, enrichment: Json) -> Json:
+        """A stored enrichment as a reply has it. It is completed once the last item is enriched."""
         searching = self.store.find(SEARCH, self.id, status="running")
         due = max(enrichment["_at"], self.fields["_last_item"]) + self.request.pace
         done = enrichment["status"] == "pending" and not searching and self.now >= due
         return enrichment | {"status": "completed"} if done else enrichment
 
     def item(self, item: Json) -> Json:
+        """A stored item as a reply has it, with its properties and enrichments."""
         page = self._page(item["_url"])
         results = [self._result(enrichment, item, page) for enrichment in self._enrichments]
         return item | {"properties": properties(page, item["_entity"]), "enrichments": results}
@@ -112,10 +125,11 @@ class Webset:
         return self.store.find(ENRICHMENT, self.id)
 
     def _advance(self, search: Json) -> None:
+        """Add the items that a search would have found by now."""
         urls, pace = search["_urls"], self.request.pace
         found = min(len(urls), int((self.now - search["_at"]) / pace)) if pace else len(urls)
-        for place in range(search["progress"]["found"], found):
-            self._add_item(urls[place], search, search["_at"] + pace * (place + 1))
+        for position in range(search["progress"]["found"], found):
+            self._add_item(urls[position], search, search["_at"] + pace * (position + 1))
         progress = {
             "found": found,
             "analyzed": found,
@@ -153,19 +167,19 @@ class Webset:
             "text": evidence["reasoning"],
             "url": page.url,
             "number": str(len(page.text.split())),
-            "date": page.published and page.published[:10],
+            "date": page.published[:10] if page.published else None,
             "options": (enrichment["options"] or [{}])[0].get("label"),
         }
         value = values[enrichment["format"]]
         return {**named, "status": "completed", "result": [value] if value else None, **evidence}
 
-    def _urls(self, sources: list[rules.Source]) -> list[str]:
+    def _urls(self, sources: list[rules.SourceBody]) -> list[str]:
         urls = []
         for source in sources:
             if source.source == "import":
                 urls += self.store.get("import", source.id)["_urls"]
             else:
-                other = Webset.named(self.request, source.id)
+                other = SandboxWebset.named(self.request, source.id)
                 urls += [item["_url"] for item in self.store.find(ITEM, other.id)]
         return urls
 
@@ -174,7 +188,7 @@ class Webset:
 
 
 def properties(page: Page, entity: str) -> Json:
-    """A page, dressed as the kind of thing that was asked for."""
+    """An item's `properties`: the page, with the fields of the entity type that was asked for."""
     found: Json = {"type": entity, "url": page.url, "description": prose.summary(page)}
     if entity == "person":
         facts = dict.fromkeys(["location", "position", "company", "pictureUrl"])
