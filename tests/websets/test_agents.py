@@ -90,6 +90,17 @@ def test_what_was_left_open_is_lowered_to_fit_the_cap(box, call, inputs, cap, ef
     assert "cost_limited" in codes(result.notices)
 
 
+def test_a_limit_is_lowered_to_what_earlier_nodes_have_left_of_the_cap(box):
+    task = {"effort": "ultra", "max_cost_dollars": 20}
+    nodes = {
+        "first": {"block": "exa.answer", "set": {"query": "sodium"}},
+        "then": {"block": "exa.agent.run", "set": task, "link": {"query": "first.answer"}},
+    }
+    graph = Graph.from_dict({"version": 1, "nodes": nodes, "outputs": {"text": "then.text"}})
+    assert run_sync(graph, budget="2.5", credentials=box.credentials).status == "ok"
+    assert created(box)["budget"] == {"maxCostDollars": 2.49}
+
+
 def test_a_resume_under_a_higher_cap_keeps_the_effort_that_was_sent(box):
     box.pace, journal = 600, Journal()
     node = {"block": "exa.agent.run", "set": {"query": "sodium", "polling_timeout": 0.01}}

@@ -18,7 +18,7 @@ from block_runtime import (
 )
 from block_runtime.plugin import UserSchema, conforming, conforms
 from exa_blocks.exa.models import Citation, ExaCost
-from exa_blocks.exa.pages import cost_pin, parsed, reply_data
+from exa_blocks.exa.pages import cost_pin, parse_list, reply_data
 from exa_blocks.exa.provider import ANSWER_PRICE, EXA, reported_cost
 from exa_blocks.exa.settings import Country, Query, advanced
 
@@ -54,8 +54,13 @@ class ExaAnswerBlock(Block):
 
     async def run(self, inputs: Input, ctx: Context) -> BlockOutput:
         def show(event: Any) -> None:
-            if words := _words(event):
+            if words := _streamed_text(event):
                 ctx.progress(words)
+
+        def usable(data: Any) -> bool:
+            return _is_answer(data) and (
+                not schema or conforms(_merged_events(data)["answer"], schema)
+            )
 
         schema = inputs.output_schema
         optional = {
@@ -72,22 +77,18 @@ class ExaAnswerBlock(Block):
             body | {name: value for name, value in optional.items() if value},
             price=ANSWER_PRICE,
             cost=reported_cost,
-            usable=lambda data: (
-                _is_answer(data) and (not schema or conforms(_joined(data)["answer"], schema))
-            ),
+            usable=usable,
             on_event=None if schema else show,
         )
         reply = await ctx.call(call)
-        data = reply_data(replace(reply, data=_joined(reply.data)), ctx)
+        data = reply_data(replace(reply, data=_merged_events(reply.data)), ctx)
         if not _is_answer(data):
             raise BlockError("Exa's reply holds no answer. Ask again.", "invalid_reply")
         answer = data["answer"]
         structured = conforming(answer, schema, "The answer") if schema else None
-        citations = parsed(Citation, data.get("citations"), ctx)
-        yield (
-            "answer",
-            answer if isinstance(answer, str) else json.dumps(answer, ensure_ascii=False),
-        )
+        citations = parse_list(Citation, data.get("citations"), ctx)
+        text = answer if isinstance(answer, str) else json.dumps(answer, ensure_ascii=False)
+        yield "answer", text
         yield "citations", citations
         if ctx.wants("citation"):
             for citation in citations:
@@ -99,18 +100,18 @@ class ExaAnswerBlock(Block):
         return Estimate(1, ANSWER_PRICE)
 
 
-def _words(event: Any) -> str:
+def _streamed_text(event: Any) -> str:
     match event:
         case {"choices": [{"delta": {"content": str(words)}}, *_]}:
             return words
     return ""
 
 
-def _joined(data: Any) -> Any:
-    """A stream's events as the plain reply that they amount to."""
+def _merged_events(data: Any) -> Any:
+    """The events of a streamed reply, merged into the object that an unstreamed one would be."""
     if not isinstance(data, list):
         return data
-    whole: dict[str, Any] = {"answer": "".join(map(_words, data)), "citations": []}
+    whole: dict[str, Any] = {"answer": "".join(map(_streamed_text, data)), "citations": []}
     for event in data:
         match event:
             case {"tag": "ERROR"}:
@@ -123,6 +124,6 @@ def _joined(data: Any) -> Any:
 
 
 def _is_answer(data: Any) -> bool:
-    whole = _joined(data)
+    whole = _merged_events(data)
     answered = isinstance(whole, dict) and whole.get("answer") not in (None, "")
     return answered and not whole.get("error")

@@ -19,18 +19,18 @@ from block_runtime import (
     SchemaField,
 )
 from block_runtime.plugin import ProviderError, as_text
-from exa_blocks.exa.models import ExaResult, Lenient
-from exa_blocks.exa.pages import cited, parsed, reply_data
+from exa_blocks.exa.models import ExaResult, ReplyPart
+from exa_blocks.exa.pages import cited, parse_list, reply_data
 from exa_blocks.exa.provider import EXA, SEARCH_PRICES, reported_cost
 from exa_blocks.exa.search import find
 from exa_blocks.exa.settings import AnyCase, Query, advanced, either, price_ceiling
 
-_TOKEN = 4  # characters, roughly
+_CHARACTERS_PER_TOKEN = 4  # roughly
 _DYNAMIC_TOKENS = 5000
 _Tokens = Literal["dynamic"] | Annotated[int, Field(ge=50, le=100_000)]
 
 
-class _Snippets(Lenient):
+class _Snippets(ReplyPart):
     response: str = ""
     results_count: int = 0
     search_time: float = 0
@@ -83,7 +83,10 @@ class ExaCodeContextBlock(Block):
         yield "results_count", snippets.results_count
         yield "cost_dollars", as_text(reply.usd)
         yield "search_time", snippets.search_time
-        yield "output_tokens", snippets.output_tokens or len(snippets.response) // _TOKEN
+        yield (
+            "output_tokens",
+            snippets.output_tokens or len(snippets.response) // _CHARACTERS_PER_TOKEN,
+        )
 
     def estimate(self, inputs: Input, unknown: Mapping[str, int | None]) -> Estimate:
         usd = max(inputs.price_ceiling, SEARCH_PRICES["auto"])
@@ -95,7 +98,7 @@ async def _from_context(inputs: ExaCodeContextBlock.Input, ctx: Context) -> tupl
     call = Call(EXA, "/context", body, price=inputs.price_ceiling, cost=reported_cost)
     call.usable = lambda data: isinstance(data, dict) and "response" in data
     reply = await ctx.call(call)
-    (snippets,) = parsed(_Snippets, [reply_data(reply, ctx)], ctx)
+    (snippets,) = parse_list(_Snippets, [reply_data(reply, ctx)], ctx)
     if not snippets.response:
         ctx.notice("no_results", "A search found nothing. Try other words.")
     return reply, snippets
@@ -108,7 +111,7 @@ async def _by_search(inputs: ExaCodeContextBlock.Input, ctx: Context) -> tuple[R
     results = [row for row in found.rows if isinstance(row, ExaResult)]
     tokens = _DYNAMIC_TOKENS if inputs.tokens_num == "dynamic" else inputs.tokens_num
     return found.reply, _Snippets(
-        response=cited(results, tokens * _TOKEN),
+        response=cited(results, tokens * _CHARACTERS_PER_TOKEN),
         results_count=len(results),
         search_time=(time.monotonic() - started) * 1000,
     )

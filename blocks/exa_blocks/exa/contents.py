@@ -1,10 +1,12 @@
 """The Contents block."""
 
-import asyncio
 import re
 from collections.abc import Mapping
+from itertools import takewhile
 from math import ceil
 from typing import Any
+
+import anyio
 
 from block_runtime import (
     Block,
@@ -18,25 +20,26 @@ from block_runtime import (
     SchemaField,
 )
 from block_runtime.plugin import OverBudget
-from exa_blocks.exa.domains import Texts, host_and_path, loosely
-from exa_blocks.exa.models import CrawlError, ExaCost, ExaResult, Status
-from exa_blocks.exa.options import Options, flattened, for_today, request_body
+from exa_blocks.exa.domains import Texts, comparable_url, host_and_path
+from exa_blocks.exa.models import CrawlError, ExaCost, ExaResult, FetchStatus
+from exa_blocks.exa.options import Options, flat_options, request_body, translate_options
 from exa_blocks.exa.pages import (
-    Pages,
-    Row,
+    PageOrError,
+    PageOutputs,
     cost_pin,
     exa_call,
-    finished,
-    is_sound,
+    finish_result,
+    is_reusable,
     page_pins,
-    parsed,
+    parse_list,
     reply_data,
 )
 from exa_blocks.exa.provider import EXA, VIEWS, contents_price
 from exa_blocks.exa.settings import ContentSettings, advanced
 
-PER_REQUEST = 100
-_AT_ONCE = 8
+_MAX_PAGES_PER_REQUEST = 100
+_MAX_REQUESTS_IN_FLIGHT = 8
+_MAX_URL_CHARACTERS = 2048
 _FAILURES = {
     "CRAWL_NOT_FOUND": ("not_found", "there is no such page"),
     "CRAWL_TIMEOUT": ("crawl_timeout", "the site did not answer in time"),
@@ -46,7 +49,7 @@ _FAILURES = {
 }
 
 
-class _Addresses(Schema):
+class _ContentsInputs(Schema):
     urls: Texts = SchemaField([], description="The pages to read.", placeholder="https://…")
     ids: Texts = advanced("The ids of search results, in place of urls.", [])
 
@@ -64,32 +67,25 @@ class ExaContentsBlock(Block):
         {"results": lambda results: "JSON" in results[0]["text"]},
     )
 
-    class Input(ContentSettings, _Addresses):
+    class Input(ContentSettings, _ContentsInputs):
         pass
 
-    class Output(Pages):
+    class Output(PageOutputs):
         request_id: str = SchemaField(description="Exa's ids for the requests, comma-separated.")
-        statuses: list[Status] = SchemaField(description="How the fetch of each URL went.")
+        statuses: list[FetchStatus] = SchemaField(description="How the fetch of each URL went.")
         cost_dollars: ExaCost = SchemaField(description="What the pages cost.")
 
     async def run(self, inputs: Input, ctx: Context) -> BlockOutput:
-        if inputs.model_fields_set.isdisjoint(self.needs_one_of):  # a link brought null
-            raise BlockError("There is no page to read: give urls or ids.", "invalid_input")
-        if inputs.urls and inputs.ids:
-            ctx.notice("ignored_option", "ids was not applied: urls takes its place.")
-        targets = [target.strip() for target in inputs.urls or inputs.ids]
-        if not targets:
-            ctx.notice("no_results", "The list of pages to read was empty.")
-        reader = ContentsReader(_wishes(inputs), ctx, "urls" if inputs.urls else "ids")
+        targets = _targets(inputs, ctx)
+        reader = ContentsReader(_requested_options(inputs), ctx, "urls" if inputs.urls else "ids")
         if reader.asked.keys().isdisjoint(VIEWS):
             message = "text is off, but Exa gives it unless highlights or a summary is asked for."
             ctx.notice("ignored_option", message)
         try:
             await reader.read(targets)
         except OverBudget:
-            for target in targets:
-                if target not in reader.rows:
-                    break
+            # Only up to the first unread page, so that each page keeps its row in a resume.
+            for target in takewhile(reader.rows.__contains__, targets):
                 yield "result", reader.rows[target]
             raise
         for pin in page_pins([reader.rows[target] for target in targets], reader.asked, ctx):
@@ -104,29 +100,47 @@ class ExaContentsBlock(Block):
     def estimate(self, inputs: Input, unknown: Mapping[str, int | None]) -> Estimate:
         counts = [unknown.get(pin, len(getattr(inputs, pin))) for pin in ("urls", "ids")]
         pages = max(1 if count is None else count for count in counts)
-        asked = _wishes(inputs) | {view: True for view in VIEWS if view in unknown}
+        asked = _requested_options(inputs) | {view: True for view in VIEWS if view in unknown}
         if "subpages" in unknown:
             asked["subpages"] = 100
         bounded = None not in counts
         items = dict.fromkeys(("result", "results", "statuses"), pages if bounded else None)
-        return Estimate(ceil(pages / PER_REQUEST), contents_price(asked, pages), items, bounded)
+        return Estimate(
+            ceil(pages / _MAX_PAGES_PER_REQUEST), contents_price(asked, pages), items, bounded
+        )
 
 
-def _wishes(inputs: ExaContentsBlock.Input) -> Options:
-    asked = {name: v for name, v in flattened(inputs).items() if name not in ("urls", "ids")}
+def _targets(inputs: ExaContentsBlock.Input, ctx: Context) -> list[str]:
+    """The URLs to read, or else the ids."""
+    if inputs.model_fields_set.isdisjoint(ExaContentsBlock.needs_one_of):  # a link brought null
+        raise BlockError("There is no page to read: give urls or ids.", "invalid_input")
+    if inputs.urls and inputs.ids:
+        ctx.notice("ignored_option", "ids was not applied: urls takes its place.")
+    targets = [target.strip() for target in inputs.urls or inputs.ids]
+    if not targets:
+        ctx.notice("no_results", "The list of pages to read was empty.")
+    return targets
+
+
+def _requested_options(inputs: ExaContentsBlock.Input) -> Options:
+    asked = {name: v for name, v in flat_options(inputs).items() if name not in ("urls", "ids")}
     if inputs.text is None and asked.keys().isdisjoint(VIEWS):
         asked["text"] = True
     return asked
 
 
 class ContentsReader:
-    """Reads pages, each once, and keeps what became of every one."""
+    """Reads pages through /contents, asking for each once.
+
+    A target is a URL or an id. After `read`, `rows` holds each target's page or its error, and
+    `statuses` holds Exa's status for it.
+    """
 
     def __init__(self, asked: Options, ctx: Context, field: str = "urls") -> None:
         self.asked, self.ctx, self.field = asked, ctx, field
-        self.sent, self.notices = for_today(asked)
-        self.rows: dict[str, Row] = {}
-        self.statuses: dict[str, Status] = {}
+        self.sent, self.notices = translate_options(asked)
+        self.rows: dict[str, PageOrError] = {}
+        self.statuses: dict[str, FetchStatus] = {}
         self.replies: list[Reply] = []
 
     async def read(self, targets: list[str]) -> None:
@@ -134,29 +148,41 @@ class ContentsReader:
             self.ctx.notice(*notice)
         valid = []
         for target in dict.fromkeys(targets):
-            if 0 < len(target) <= 2048 and (self.field == "ids" or _is_url(target)):
+            if 0 < len(target) <= _MAX_URL_CHARACTERS and (self.field == "ids" or _is_url(target)):
                 valid.append(target)
             else:  # Exa would refuse the whole request for it
-                self._failed(target, CrawlError(tag="UNSUPPORTED_URL"))
-        starts = iter(range(0, len(valid), PER_REQUEST))
+                self._record_failure(target, CrawlError(tag="UNSUPPORTED_URL"))
+        if len(valid) > _MAX_PAGES_PER_REQUEST:
+            await self._read_concurrently(valid)
+        elif valid:
+            await self._read_group(valid, 0)
 
-        async def work() -> None:
-            for start in starts:
-                await self._read_batch(valid[start : start + PER_REQUEST], f"pages from {start}")
+    async def _read_concurrently(self, targets: list[str]) -> None:
+        """Requests in flight are paid for, so each finishes even if another meets the cap."""
+        starts = iter(range(0, len(targets), _MAX_PAGES_PER_REQUEST))
+        errors: list[Exception] = []
 
-        if len(valid) <= PER_REQUEST:
-            return await work()
-        # Requests in flight are paid for, so they finish even if another meets the cap.
-        ends = await asyncio.gather(*(work() for _ in range(_AT_ONCE)), return_exceptions=True)
-        for error in filter(None, ends):
-            raise error
+        async def read_next_groups() -> None:
+            try:
+                for start in starts:
+                    await self._read_group(targets[start : start + _MAX_PAGES_PER_REQUEST], start)
+            except Exception as error:
+                errors.append(error)
 
-    async def _read_batch(self, batch: list[str], key: str) -> None:
+        async with anyio.create_task_group() as tasks:
+            for _ in range(_MAX_REQUESTS_IN_FLIGHT):
+                tasks.start_soon(read_next_groups)
+        if errors:
+            raise errors[0]
+
+    async def _read_group(self, group: list[str], start: int) -> None:
+        """Read one request's worth of targets, except those that an earlier attempt has read."""
+        key = f"pages from {start}"
         saved = self.ctx.recall(key) or {}
-        for target in saved.keys() & batch:
+        for target in saved.keys() & group:
             self.rows[target] = ExaResult.model_validate(saved[target]["page"])
-            self.statuses[target] = Status.model_validate(saved[target]["status"])
-        if not (missing := [target for target in batch if target not in saved]):
+            self.statuses[target] = FetchStatus.model_validate(saved[target]["status"])
+        if not (missing := [target for target in group if target not in saved]):
             return
         try:
             await self._fetch(missing)
@@ -165,14 +191,18 @@ class ContentsReader:
         except BlockError as error:
             for target in missing:
                 self.rows[target] = error
-                self.statuses[target] = Status(
+                self.statuses[target] = FetchStatus(
                     id=target, status="error", error=CrawlError(tag=error.code.upper())
                 )
-        got = {target: row for target in batch if isinstance(row := self.rows[target], ExaResult)}
-        if 0 < len(got) < len(batch):  # the journal itself keeps a reply that has no failure
+        self._remember_if_partly_read(group, key)
+
+    def _remember_if_partly_read(self, group: list[str], key: str) -> None:
+        """The journal keeps only replies with no failure, so save the good pages of the others."""
+        pages = {target: row for target in group if isinstance(row := self.rows[target], ExaResult)}
+        if 0 < len(pages) < len(group):
             kept = {
                 target: {"page": page.model_dump(), "status": self.statuses[target].model_dump()}
-                for target, page in got.items()
+                for target, page in pages.items()
             }
             self.ctx.remember(key, kept)
 
@@ -180,27 +210,31 @@ class ContentsReader:
         body = {self.field: targets, **request_body(self.sent, nest_contents=False)}
         call = exa_call("/contents", body, contents_price(self.sent, len(targets)), self.sent)
         call.rate = 10
-        call.usable = lambda data: is_sound(data, self.sent) and _is_whole(data, len(targets))
+        call.usable = lambda data: (
+            is_reusable(data, self.sent) and _has_every_page(data, len(targets))
+        )
         reply = await self.ctx.call(call)
         data = reply_data(reply, self.ctx)
         self.replies.append(reply)
         statuses = _statuses(data)
         failed = {target for target, status in statuses.items() if status.status == "error"}
-        given = [p for p in parsed(ExaResult, data.get("results"), self.ctx) if p.id not in failed]
-        pages = _matched([target for target in targets if target not in failed], given)
+        returned = [
+            p for p in parse_list(ExaResult, data.get("results"), self.ctx) if p.id not in failed
+        ]
+        pages = _pages_by_target([target for target in targets if target not in failed], returned)
         for target in targets:
-            status = statuses.get(target) or Status(id=target)
+            status = statuses.get(target) or FetchStatus(id=target)
             if target in pages:
-                self.rows[target] = finished(pages[target], self.asked, self.ctx)
+                self.rows[target] = finish_result(pages[target], self.asked, self.ctx)
                 self.statuses[target] = status
             else:
-                self._failed(target, status.error or CrawlError())
+                self._record_failure(target, status.error or CrawlError())
 
-    def _failed(self, target: str, error: CrawlError) -> None:
+    def _record_failure(self, target: str, error: CrawlError) -> None:
         code, reason = _FAILURES.get(error.tag, ("crawl_failed", f"Exa gave no page ({error.tag})"))
         answered = f" (HTTP {error.http_status_code})" if error.http_status_code else ""
         self.rows[target] = BlockError(f"Cannot read '{target[:300]}': {reason}{answered}.", code)
-        self.statuses[target] = Status(id=target, status="error", error=error)
+        self.statuses[target] = FetchStatus(id=target, status="error", error=error)
 
 
 def _is_url(text: str) -> bool:
@@ -208,25 +242,42 @@ def _is_url(text: str) -> bool:
     return bool(re.fullmatch(form, text) and host_and_path(text)[0])
 
 
-def _statuses(data: dict[str, Any]) -> dict[str, Status]:
-    return {status.id: status for status in parsed(Status, data.get("statuses"))}
+def _statuses(data: dict[str, Any]) -> dict[str, FetchStatus]:
+    return {status.id: status for status in parse_list(FetchStatus, data.get("statuses"))}
 
 
-def _is_whole(data: dict[str, Any], count: int) -> bool:
+def _has_every_page(data: dict[str, Any], count: int) -> bool:
     failed = any(status.status == "error" for status in _statuses(data).values())
     return len(data["results"]) >= count and not failed
 
 
-def _matched(targets: list[str], pages: list[ExaResult]) -> dict[str, ExaResult]:
-    """Each target's page, never by position. Exa may respell a URL, or follow a redirect."""
-    exact = {page.url: page for page in pages} | {page.id: page for page in pages}
-    found = {target: exact[target] for target in targets if target in exact}
+def _pages_by_target(targets: list[str], pages: list[ExaResult]) -> dict[str, ExaResult]:
+    """Each target's page, found by its address and never by its position in the reply."""
+    by_address = {page.url: page for page in pages} | {page.id: page for page in pages}
+    found = {target: by_address[target] for target in targets if target in by_address}
     if len(found) < len(targets):
-        loose = {loosely(address): page for address, page in exact.items()}
-        found = {t: loose[loosely(t)] for t in targets if loosely(t) in loose} | found
-        taken = {page.id for page in found.values()}
-        left = [target for target in targets if target not in found]
-        spare = [page for page in pages if page.id not in taken]
-        if len(left) == len(spare) == 1:
-            found[left[0]] = spare[0]
+        found = _respelled_matches(targets, by_address) | found
+        found |= _redirected_match(targets, pages, found)
     return found
+
+
+def _respelled_matches(
+    targets: list[str], by_address: dict[str, ExaResult]
+) -> dict[str, ExaResult]:
+    """The targets whose page came under another spelling of the same URL."""
+    pages = {comparable_url(address): page for address, page in by_address.items()}
+    return {
+        target: pages[comparable_url(target)]
+        for target in targets
+        if comparable_url(target) in pages
+    }
+
+
+def _redirected_match(
+    targets: list[str], pages: list[ExaResult], found: dict[str, ExaResult]
+) -> dict[str, ExaResult]:
+    """If just one target and one page are left over, Exa followed a redirect between them."""
+    taken = {page.id for page in found.values()}
+    unmatched = [target for target in targets if target not in found]
+    spare = [page for page in pages if page.id not in taken]
+    return {unmatched[0]: spare[0]} if len(unmatched) == len(spare) == 1 else {}

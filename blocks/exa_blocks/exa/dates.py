@@ -21,7 +21,10 @@ def timestamp(moment: datetime) -> str:
 
 
 def span(published: str | None) -> tuple[datetime, datetime] | None:
-    """When a page may have been published. Exa gives midnight where it knows only the day."""
+    """The earliest and latest time at which a page may have been published, or None if unknown.
+
+    Exa gives midnight where it knows only the day, so midnight stands for the whole day.
+    """
     try:
         first = _in_utc(datetime.fromisoformat(published or ""))
         whole_day = first.time() == time.min
@@ -34,7 +37,7 @@ def _in_utc(moment: datetime) -> datetime:
     return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
-def _moment(value: Any, time_of_day: time) -> datetime | None:
+def _parse_date(value: Any, time_of_day: time) -> datetime | None:
     text = "" if value is None else str(value).strip().upper()
     if not text:
         return None
@@ -47,5 +50,5 @@ def _moment(value: Any, time_of_day: time) -> datetime | None:
 
 
 # A day without a time counts whole, at either end of a range.
-Start = Annotated[datetime | None, BeforeValidator(lambda value: _moment(value, time.min))]
-End = Annotated[datetime | None, BeforeValidator(lambda value: _moment(value, time.max))]
+Start = Annotated[datetime | None, BeforeValidator(lambda value: _parse_date(value, time.min))]
+End = Annotated[datetime | None, BeforeValidator(lambda value: _parse_date(value, time.max))]

@@ -8,6 +8,8 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator
 
+_MAX_DOMAINS = 1200
+
 
 def host_and_path(url: str) -> tuple[str, str]:
     """The host in lower-case ASCII, or "" if there is none, and the path without a last slash."""
@@ -18,8 +20,8 @@ def host_and_path(url: str) -> tuple[str, str]:
     return "", ""
 
 
-def loosely(url: str) -> str:
-    """One spelling for the forms of a URL. Exa also takes one with no scheme."""
+def comparable_url(url: str) -> str:
+    """A URL in its canonical form. Like Exa, it also takes one that has no scheme."""
     from block_runtime.plugin import canonical_url
 
     return canonical_url(url if "://" in url else f"https://{url}")
@@ -45,25 +47,25 @@ class DomainSet:
         )
 
 
-def _listed(value: Any) -> Any:
+def _as_list(value: Any) -> Any:
     if isinstance(value, list):
         return ["" if item is None else item for item in value]
     return [value] if isinstance(value, str) else value or []
 
 
-def _cleaned(entries: list[str]) -> list[str]:
+def _parse_domains(entries: list[str]) -> list[str]:
     domains = []
     for entry in filter(None, re.split(r"[\s,;]+", " ".join(entries))):
         host, path = host_and_path(f"*{entry}" if entry.startswith(".") else entry)
         if not re.fullmatch(r"(\*|[\w-]+)(\.[\w-]+)+|localhost", host):
             raise ValueError(f"'{entry[:80]}' is not a domain such as example.com or *.edu")
         domains.append(host + path.removesuffix("/*"))
-    if len(domains := list(dict.fromkeys(domains))) > 1200:
-        raise ValueError("Exa takes at most 1,200 domains")
+    if len(domains := list(dict.fromkeys(domains))) > _MAX_DOMAINS:
+        raise ValueError(f"Exa takes at most {_MAX_DOMAINS:,} domains")
     return domains
 
 
-Texts = Annotated[list[str], BeforeValidator(_listed)]
-"""A list that may be given as its one item. A null in it is a blank."""
-Domains = Annotated[Texts, AfterValidator(_cleaned)]
+Texts = Annotated[list[str], BeforeValidator(_as_list)]
+"""A list of texts. A single text counts as a list of one, and a null item as an empty text."""
+Domains = Annotated[Texts, AfterValidator(_parse_domains)]
 """Domains as people type them: also as whole URLs, or several in one text."""

@@ -21,7 +21,7 @@ def without_nulls(data: Any) -> Any:
     return {name: value for name, value in data.items() if value is not None}
 
 
-class Lenient(BaseModel):
+class ReplyPart(BaseModel):
     """A part of a reply. A null counts as missing, and an unknown field is passed over."""
 
     model_config = ConfigDict(
@@ -35,11 +35,11 @@ class Lenient(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _present(cls, data: Any) -> Any:
+    def _null_is_missing(cls, data: Any) -> Any:
         return without_nulls(data)
 
 
-class Citation(Lenient):
+class Citation(ReplyPart):
     """A page that an answer rests on."""
 
     id: str = Field("", validation_alias=AliasChoices("id", "url"))
@@ -74,7 +74,7 @@ class ExaResult(Citation):
         return "\n".join(filter(str.strip, self.highlights)) or self.summary or self.text or ""
 
 
-class ExaCost(Lenient):
+class ExaCost(ReplyPart):
     """What the reply cost when it was made, in dollars. The run's own bill is the exact one."""
 
     total: float
@@ -82,12 +82,12 @@ class ExaCost(Lenient):
     contents: Any = None
 
 
-class CrawlError(Lenient):
+class CrawlError(ReplyPart):
     tag: str = "CRAWL_UNKNOWN_ERROR"
     http_status_code: int | None = None
 
 
-class Status(Lenient):
+class FetchStatus(ReplyPart):
     """How the fetch of one URL went."""
 
     id: str

@@ -1,4 +1,4 @@
-"""The one table of how each option, older or current, meets today's Exa API.
+"""The table that translates each option, older or current, for today's Exa API.
 
 Options are held flat under Exa's names, such as `numResults` and `text.maxCharacters`. An option
 that no rule touches is sent as it is. `filters` applies the options that can be checked on a page,
@@ -19,151 +19,163 @@ from exa_blocks.exa.domains import DomainSet
 
 Options = dict[str, Any]
 
-_LONGEST = 10_000
-_SENTENCE = 1333  # the characters that Exa counts for one
-_MAX_AGES = {"always": 0, "preferred": 0, "never": -1}
-_NAMES = {"number_of_results": "numResults", "output_schema": "schema"}
-_BEYOND_LITE = {"summary", "maxAgeHours", "livecrawlTimeout", "subpages", "subpageTarget", "extras"}
-_CONTENTS = _BEYOND_LITE | {"text", "highlights"}
+_MAX_CHARACTERS = 10_000
+_CHARACTERS_PER_SENTENCE = 1333  # Exa's own rate
+_AGE_FOR_LIVECRAWL = {"always": 0, "preferred": 0, "never": -1}
+_EXA_NAMES = {"number_of_results": "numResults", "output_schema": "schema"}
+_NOT_FOR_LITE = {
+    "summary",
+    "maxAgeHours",
+    "livecrawlTimeout",
+    "subpages",
+    "subpageTarget",
+    "extras",
+}
+_CONTENTS = _NOT_FOR_LITE | {"text", "highlights"}
 _LINKEDIN = DomainSet(["linkedin.com", "*.linkedin.com"])
 
 
 @dataclass(frozen=True)
-class Rule:
+class OptionRule:
     """If `option` is set and `when` holds, it is replaced by what `send` gives."""
 
     option: str
     code: str | None
-    """Of the notice, if there is one: `translated`, `applied_locally` or `ignored_option`."""
+    """The notice's code: `translated`, `applied_locally` or `ignored_option`. None: no notice."""
     message: str = ""
     when: Callable[[Options], object] = lambda options: True
     send: Callable[[Options], Options] = lambda options: {}
-    """A None takes that option out too."""
+    """The options to send instead. One whose value is None is taken out of the request."""
 
 
-def _value(option: str, old: str, new: Options, code: str, message: str) -> Rule:
+def _retired_value(option: str, old: str, new: Options, code: str, message: str) -> OptionRule:
+    """The rule for a value of `option` that Exa has retired. `new` is sent in its place."""
     message = f"Exa no longer has the {option} '{old}'. {message}"
-    return Rule(option, code, message, lambda o: o[option] == old, lambda o: new)
+    return OptionRule(option, code, message, lambda o: o[option] == old, lambda o: new)
 
 
-def _not_for_entities(option: str, pin: str) -> Rule:
+def _not_for_entities(option: str, pin: str) -> OptionRule:
     message = f"Exa refuses {pin} for companies and people, so it was applied to the results."
-    return Rule(
+    return OptionRule(
         option, "applied_locally", message, lambda o: o.get("category") in ("company", "people")
     )
 
 
-def _in_query(options: Options, words: list[str]) -> Options:
+def _query_with(options: Options, words: list[str]) -> Options:
+    """The query with `words` added, where it lacks them. A search for similar pages has none."""
     if "query" not in options:
         return {}
     return {"query": " ".join([options["query"], *(w for w in words if w not in options["query"])])}
 
 
-_AUTO = "It was sent as 'auto'."
+_SENT_AS_AUTO = "It was sent as 'auto'."
 _WHOLE_TEXT = {"text": True, "text.maxCharacters": None}
 _NO_CRAWL_DATES = "was not applied: Exa ignores crawl dates. Published dates may serve instead."
 _TEXT_FILTER = "is no longer one of Exa's filters, so it was applied to each result's text."
 
-# In order: a rule sees what those above it have made.
+# The order matters: each rule sees the options as the rules above it have left them.
 RULES = (
-    _value("type", "neural", {"type": "auto"}, "translated", _AUTO),
-    _value("type", "hybrid", {"type": "auto"}, "translated", _AUTO),
-    _value(
-        "type", "keyword", {"type": "auto"}, "translated", f"{_AUTO} For exact words, use "
+    _retired_value("type", "neural", {"type": "auto"}, "translated", _SENT_AS_AUTO),
+    _retired_value("type", "hybrid", {"type": "auto"}, "translated", _SENT_AS_AUTO),
+    _retired_value(
+        "type", "keyword", {"type": "auto"}, "translated", f"{_SENT_AS_AUTO} For exact words, use "
         "include_text.",
     ),
-    _value(
+    _retired_value(
         "category", "research paper", {"category": "publication"}, "translated",
         "It was sent as 'publication'.",
     ),
-    _value(
+    _retired_value(
         "category", "linkedin profile", {"category": "people"}, "translated",
         "It was sent as 'people'.",
     ),
-    _value("category", "tweet", {}, "ignored_option", "Pages of any kind may come back."),
-    Rule(
+    _retired_value("category", "tweet", {}, "ignored_option", "Pages of any kind may come back."),
+    OptionRule(
         "category", "translated",
         "Exa no longer has the category 'github'. Only pages on github.com were kept.",
         when=lambda o: o["category"] == "github",
         send=lambda o: {"includeDomains": o.get("includeDomains", ["github.com"])},
     ),
-    Rule(
+    OptionRule(
         "category", "applied_locally",
         "Exa no longer has the category 'pdf'. Only results whose URL names a PDF were kept.",
         when=lambda o: o["category"] == "pdf",
-        send=lambda o: _in_query(o, ["PDF"]),
+        send=lambda o: _query_with(o, ["PDF"]),
     ),
     _not_for_entities("startPublishedDate", "start_published_date"),
     _not_for_entities("endPublishedDate", "end_published_date"),
     _not_for_entities("excludeDomains", "exclude_domains"),
-    Rule(
+    OptionRule(
         "includeDomains", "applied_locally",
         "For people Exa takes only LinkedIn in include_domains, so it was applied to the results.",
         when=lambda o: o.get("category") == "people"
         and not all(domain in _LINKEDIN for domain in o["includeDomains"]),
     ),
-    Rule("startCrawlDate", "ignored_option", f"start_crawl_date {_NO_CRAWL_DATES}"),
-    Rule("endCrawlDate", "ignored_option", f"end_crawl_date {_NO_CRAWL_DATES}"),
-    Rule(
+    OptionRule("startCrawlDate", "ignored_option", f"start_crawl_date {_NO_CRAWL_DATES}"),
+    OptionRule("endCrawlDate", "ignored_option", f"end_crawl_date {_NO_CRAWL_DATES}"),
+    OptionRule(
         "includeText", "applied_locally", f"include_text {_TEXT_FILTER}",
-        send=lambda o: _WHOLE_TEXT | _in_query(o, [f'"{text}"' for text in o["includeText"]]),
+        send=lambda o: _WHOLE_TEXT | _query_with(o, [f'"{text}"' for text in o["includeText"]]),
     ),
-    Rule(
+    OptionRule(
         "excludeText", "applied_locally", f"exclude_text {_TEXT_FILTER}",
         send=lambda o: _WHOLE_TEXT,
     ),
-    Rule(
+    OptionRule(
         "moderation", "ignored_option",
         "moderation was not applied: Exa has none for similar pages.",
         when=lambda o: "url" in o,
     ),
-    Rule(
+    OptionRule(
         "text.maxCharacters", "applied_locally",
         "Exa cuts text at no more than 10,000 characters, so the whole text was fetched and cut.",
-        when=lambda o: o["text.maxCharacters"] > _LONGEST,
+        when=lambda o: o["text.maxCharacters"] > _MAX_CHARACTERS,
     ),
-    Rule(
+    OptionRule(
         "highlights.maxCharacters", "translated",
         "Exa gives at most 10,000 characters of highlights a page, so that was asked for.",
-        when=lambda o: o["highlights.maxCharacters"] > _LONGEST,
-        send=lambda o: {"highlights.maxCharacters": _LONGEST},
+        when=lambda o: o["highlights.maxCharacters"] > _MAX_CHARACTERS,
+        send=lambda o: {"highlights.maxCharacters": _MAX_CHARACTERS},
     ),
-    Rule(
+    OptionRule(
         "highlights.numSentences", "ignored_option",
         "num_sentences was not applied: max_characters sets the length of the highlights.",
         when=lambda o: "highlights.maxCharacters" in o,
     ),
-    Rule(
+    OptionRule(
         "highlights.numSentences", "translated",
         "Exa measures highlights in characters, so num_sentences was sent as 1,333 a sentence.",
         send=lambda o: {
-            "highlights.maxCharacters": min(_LONGEST, _SENTENCE * o["highlights.numSentences"])
+            "highlights.maxCharacters": min(
+                _MAX_CHARACTERS, _CHARACTERS_PER_SENTENCE * o["highlights.numSentences"]
+            )
         },
     ),
-    Rule(
+    OptionRule(
         "highlights.highlightsPerUrl", "applied_locally",
         "Exa ignores highlights_per_url, so it was applied to the results.",
     ),
-    Rule(
+    OptionRule(
         "livecrawl", "ignored_option", "livecrawl was not applied: max_age_hours takes its place.",
         when=lambda o: "maxAgeHours" in o,
     ),
-    Rule("livecrawl", None, when=lambda o: o["livecrawl"] == "fallback"),  # Exa's default
-    Rule(
+    OptionRule("livecrawl", None, when=lambda o: o["livecrawl"] == "fallback"),  # Exa's default
+    OptionRule(
         "livecrawl", "translated", "Exa has replaced livecrawl, so it was sent as max_age_hours.",
-        send=lambda o: {"maxAgeHours": _MAX_AGES[o["livecrawl"]]},
+        send=lambda o: {"maxAgeHours": _AGE_FOR_LIVECRAWL[o["livecrawl"]]},
     ),
-    Rule("context", None, send=lambda o: {"context.maxCharacters": None}),  # always built locally
-    Rule(
+    # The context is always built locally.
+    OptionRule("context", None, send=lambda o: {"context.maxCharacters": None}),
+    OptionRule(
         "type", "translated",
-        "The type 'lite' has no summaries, live crawls, subpages or extras. " + _AUTO,
-        when=lambda o: o["type"] == "lite" and not _BEYOND_LITE.isdisjoint(o),
+        f"The type 'lite' has no summaries, live crawls, subpages or extras. {_SENT_AS_AUTO}",
+        when=lambda o: o["type"] == "lite" and not _NOT_FOR_LITE.isdisjoint(o),
         send=lambda o: {"type": "auto"},
     ),
 )  # fmt: skip
 
 
-def flattened(inputs: BaseModel) -> Options:
+def flat_options(inputs: BaseModel) -> Options:
     """The options that are set. Empty ones, `false` and a count of 0 are left out."""
     return dict(_set_options(inputs, ""))
 
@@ -185,10 +197,10 @@ def _set_options(model: BaseModel, prefix: str) -> Iterator[tuple[str, Any]]:
 
 @cache
 def _exa_name(field: str) -> str:
-    return _NAMES.get(field) or to_camel(field)
+    return _EXA_NAMES.get(field) or to_camel(field)
 
 
-def for_today(asked: Mapping[str, Any]) -> tuple[Options, list[tuple[str, str]]]:
+def translate_options(asked: Mapping[str, Any]) -> tuple[Options, list[tuple[str, str]]]:
     """The options to send, and the notices that say what became of the others."""
     sent, notices = dict(asked), []
     for rule in RULES:
@@ -201,15 +213,19 @@ def for_today(asked: Mapping[str, Any]) -> tuple[Options, list[tuple[str, str]]]
 
 
 def request_body(sent: Mapping[str, Any], *, nest_contents: bool = True) -> dict[str, Any]:
-    """The JSON for some options. Only /contents has the content options at the top."""
+    """Flat options as the nested JSON of a request.
+
+    The content options go under `contents`, except for /contents, which has them at the top.
+    """
     body: dict[str, Any] = {}
     for option, value in sent.items():
         name, _, inner = option.partition(".")
-        place = body.setdefault("contents", {}) if nest_contents and name in _CONTENTS else body
+        parent = body.setdefault("contents", {}) if nest_contents and name in _CONTENTS else body
         if inner:
-            place[name] = {**(place[name] if place[name] is not True else {}), inner: value}
+            earlier = {} if parent[name] is True else parent[name]
+            parent[name] = {**earlier, inner: value}
         elif isinstance(value, datetime):
-            place[name] = timestamp(value)
+            parent[name] = timestamp(value)
         else:
-            place[name] = {} if name == "summary" else value
+            parent[name] = {} if name == "summary" else value
     return body

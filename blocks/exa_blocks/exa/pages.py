@@ -9,16 +9,16 @@ from pydantic import ValidationError
 
 from block_runtime import BlockError, Call, Context, Reply, Schema, SchemaField
 from block_runtime.plugin import conforming, conforms, describe_invalid, fair_share, shortened
-from exa_blocks.exa.models import ExaCost, ExaResult, Lenient
+from exa_blocks.exa.models import ExaCost, ExaResult, ReplyPart
 from exa_blocks.exa.options import Options
 from exa_blocks.exa.provider import EXA, MALFORMED_REPLY, reported_cost
 
-CONTEXT_SIZE = 10_000
-Part = TypeVar("Part", bound=Lenient)
-Row = ExaResult | BlockError
+_DEFAULT_CONTEXT_CHARACTERS = 10_000
+Part = TypeVar("Part", bound=ReplyPart)
+PageOrError = ExaResult | BlockError
 
 
-class Pages(Schema):
+class PageOutputs(Schema):
     results: list[ExaResult] = SchemaField(description="All the pages, in order.")
     result: ExaResult = SchemaField(description="Each page, as a row of its own.", each=True)
     context: str = SchemaField(description="The pages as numbered, cited text for a prompt.")
@@ -34,7 +34,7 @@ def exa_call(path: str, body: dict[str, Any], price: Decimal, sent: Options) -> 
         price=price,
         cost=reported_cost,
         cache=sent.get("maxAgeHours") != 0,
-        usable=lambda data: is_sound(data, sent),
+        usable=lambda data: is_reusable(data, sent),
         # Exa's own wait for a page, 10 s by default, lies within the deadline.
         timeout=(120 if deep else 30) + max(0, sent.get("livecrawlTimeout", 0) / 1000 - 10),
         endpoint=f"{path} deep" if deep else None,
@@ -42,7 +42,7 @@ def exa_call(path: str, body: dict[str, Any], price: Decimal, sent: Options) -> 
     )
 
 
-def is_sound(data: Any, sent: Options) -> bool:
+def is_reusable(data: Any, sent: Options) -> bool:
     """Whether a reply holds no failure, so that it may be served again."""
     if not (isinstance(data, dict) and isinstance(results := data.get("results"), list)):
         return False
@@ -57,23 +57,29 @@ def reply_data(reply: Reply, ctx: Context) -> dict[str, Any]:
     if not isinstance(data, dict) or not isinstance(data.get("results") or [], list):
         raise BlockError(MALFORMED_REPLY, "invalid_reply")
     if data.get("error") and not data.get("results"):
-        raise BlockError(_without_key(EXA.refusal(reply).message, ctx), "provider_error")
-    for said in (data.get("warnings"), data.get("notices")):
-        for warning in said if isinstance(said, list) else ():
-            parts = warning if isinstance(warning, dict) else {"message": warning}
-            about = " at ".join(str(parts[key]) for key in ("code", "path") if parts.get(key))
-            text = " ".join(filter(None, [str(parts.get("message") or ""), about and f"({about})"]))
-            ctx.notice("provider_warning", f"Exa says: {_without_key(text, ctx)[:500]}")
+        raise BlockError(ctx.without_key(EXA, EXA.refusal(reply).message), "provider_error")
+    for warnings in (data.get("warnings"), data.get("notices")):
+        for warning in warnings if isinstance(warnings, list) else ():
+            text = ctx.without_key(EXA, _warning_text(warning))
+            ctx.notice("provider_warning", f"Exa says: {text[:500]}")
     return data
 
 
-def _without_key(message: str, ctx: Context) -> str:
-    key = ctx.run.credentials.key(EXA, ctx.step.credential)
-    return message.replace(key, "***") if key else message
+def _warning_text(warning: Any) -> str:
+    """Such as `numSentences is ignored (IGNORED_FIELD at /highlights)`."""
+    fields = warning if isinstance(warning, dict) else {"message": warning}
+    message = str(fields.get("message") or "")
+    about = " at ".join(str(fields[key]) for key in ("code", "path") if fields.get(key))
+    if not about:
+        return message
+    return f"{message} ({about})" if message else f"({about})"
 
 
-def parsed(model: type[Part], items: Any, ctx: Context | None = None) -> list[Part]:
-    """A list in a reply. A field of the wrong type is left out, as is a page with no URL."""
+def parse_list(model: type[Part], items: Any, ctx: Context | None = None) -> list[Part]:
+    """The items of a list in a reply, as models.
+
+    A field of the wrong type is left out, as is a page with no URL. With `ctx`, a notice says so.
+    """
     parts = []
     for item in items if isinstance(items, list) else ():
         try:
@@ -88,12 +94,12 @@ def parsed(model: type[Part], items: Any, ctx: Context | None = None) -> list[Pa
     return parts
 
 
-def finished(result: ExaResult, asked: Options, ctx: Context) -> Row:
-    """The result cut to the sizes asked for, or the failure of its structured summary."""
-    if (most := asked.get("text.maxCharacters")) and result.text:
-        result.text = result.text[:most]
-    if most := asked.get("highlights.highlightsPerUrl"):
-        del result.highlights[most:], result.highlight_scores[most:]
+def finish_result(result: ExaResult, asked: Options, ctx: Context) -> PageOrError:
+    """The result, cut to the sizes asked for. An error if its summary breaks the user's schema."""
+    if (limit := asked.get("text.maxCharacters")) and result.text:
+        result.text = result.text[:limit]
+    if limit := asked.get("highlights.highlightsPerUrl"):
+        del result.highlights[limit:], result.highlight_scores[limit:]
     if asked.get("summary") and not result.summary:
         ctx.notice("no_summary", "Exa gave no summary for some pages.")
     elif schema := asked.get("summary.schema"):
@@ -104,22 +110,29 @@ def finished(result: ExaResult, asked: Options, ctx: Context) -> Row:
     return result
 
 
-def page_pins(rows: Sequence[Row], asked: Options, ctx: Context) -> Iterator[tuple[str, Any]]:
-    """The pins of `Pages`. A row that failed fails alone, unless all did."""
+def page_pins(
+    rows: Sequence[PageOrError], asked: Options, ctx: Context
+) -> Iterator[tuple[str, Any]]:
+    """The values for `PageOutputs`. An error fails its own row. If all rows fail, so does this."""
     results = [row for row in rows if isinstance(row, ExaResult)]
     if not results and rows and isinstance(first := rows[0], BlockError):
         others = f" The other {len(rows) - 1} failed too." if len(rows) > 1 else ""
         raise BlockError(first.message + others, first.code)
     if ctx.wants("results"):
         yield "results", results
-    each_wanted = ctx.wants("result")
-    yield from (("result", row) for row in rows if each_wanted or len(results) < len(rows))
+    if ctx.wants("result") or len(results) < len(rows):  # a failure is reported even if unread
+        for row in rows:
+            yield "result", row
     if ctx.wants("context"):
-        context = cited(results, asked.get("context.maxCharacters", CONTEXT_SIZE))
-        is_read = ctx.linked("context") or "context" in asked
-        if is_read and results and results[-1].url not in context:
-            ctx.notice("context_cut", "Some sources had no room: raise context.max_characters.")
-        yield "context", context
+        yield "context", _context(results, asked, ctx)
+
+
+def _context(results: Sequence[ExaResult], asked: Options, ctx: Context) -> str:
+    context = cited(results, asked.get("context.maxCharacters", _DEFAULT_CONTEXT_CHARACTERS))
+    is_read = ctx.linked("context") or "context" in asked
+    if is_read and results and results[-1].url not in context:
+        ctx.notice("context_cut", "Some sources had no room: raise context.max_characters.")
+    return context
 
 
 def cited(results: Sequence[ExaResult], size: int) -> str:

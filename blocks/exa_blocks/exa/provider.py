@@ -19,17 +19,18 @@ SEARCH_PRICES = {
     "deep": Decimal("0.012"),
     "deep-reasoning": Decimal("0.015"),
 }
-"""For up to ten results, with their text and highlights."""
+"""The price of each type of search, for up to ten results with their text and highlights."""
 ANSWER_PRICE = Decimal("0.005")
 UNIT_PRICE = Decimal("0.001")
-"""For a result above the tenth, a summary, or one view of one page."""
+"""The price of a result above the tenth, of a summary, or of one view of one page."""
 UNPUBLISHED_PRICE = Decimal("0.02")
 """What we assume, at most, for /findSimilar and /context."""
 VIEWS = ("text", "highlights", "summary")
+"""The forms in which Exa gives a page's contents."""
 MALFORMED_REPLY = "Exa's reply is not in the documented form. If EXA_BASE_URL is set, check it."
 
 
-class _Exa(Provider):
+class _ExaProvider(Provider):
     def headers(self, key: str | None) -> dict[str, str]:
         return {"x-api-key": key} if key else {}
 
@@ -37,7 +38,7 @@ class _Exa(Provider):
         return with_single_types(json)
 
 
-EXA = _Exa("exa", "Exa", "https://api.exa.ai")
+EXA = _ExaProvider("exa", "Exa", "https://api.exa.ai")
 
 
 def reported_cost(data: Any) -> Decimal | None:

@@ -7,18 +7,18 @@ from typing import Annotated, Any, Literal
 
 from block_runtime import Block, BlockOutput, Context, Estimate, Example, Reply, Schema, SchemaField
 from exa_blocks.exa.dates import since
-from exa_blocks.exa.domains import loosely
+from exa_blocks.exa.domains import comparable_url
 from exa_blocks.exa.filters import filtered
 from exa_blocks.exa.models import ExaCost, ExaResult
-from exa_blocks.exa.options import Options, flattened, for_today, request_body
+from exa_blocks.exa.options import Options, flat_options, request_body, translate_options
 from exa_blocks.exa.pages import (
-    Pages,
-    Row,
+    PageOrError,
+    PageOutputs,
     cost_pin,
     exa_call,
-    finished,
+    finish_result,
     page_pins,
-    parsed,
+    parse_list,
     reply_data,
 )
 from exa_blocks.exa.provider import EXA, SEARCH_PRICES, VIEWS, results_price
@@ -38,7 +38,7 @@ SearchType = Literal[
 ]
 
 
-class _SearchInputs(Schema):
+class _ExaQueryInputs(Schema):
     query: Query = SchemaField(
         description="What to look for. Describe the page that you hope to find.",
         placeholder="startups that recycle batteries",
@@ -61,16 +61,16 @@ class ExaSearchBlock(Block):
         {"result": lambda results: len(results) == 3, "search_type": "auto"},
     )
 
-    class Input(SearchFilters, _SearchInputs):
+    class Input(SearchFilters, _ExaQueryInputs):
         pass
 
-    class Output(Pages):
+    class Output(PageOutputs):
         search_type: str = SchemaField(description="The type that Exa reports, else the one sent.")
         resolved_search_type: str = SchemaField(description="The type that Exa chose, likewise.")
         cost_dollars: ExaCost = SchemaField(description="What the search cost.")
 
     async def run(self, inputs: Input, ctx: Context) -> BlockOutput:
-        asked = wishes(inputs, ctx)
+        asked = requested_options(inputs, ctx)
         found = await find(asked, ctx)
         for pin in page_pins(found.rows, asked, ctx):
             yield pin
@@ -81,22 +81,24 @@ class ExaSearchBlock(Block):
             yield "cost_dollars", cost_pin(found.reply)
 
     def estimate(self, inputs: Input, unknown: Mapping[str, int | None]) -> Estimate:
-        sent = dearest(inputs, unknown)
+        sent = worst_case_options(inputs, unknown)
         count = sent["numResults"]
         usd = SEARCH_PRICES[sent["type"]] + results_price(sent)
-        return Estimate(1, usd, {"result": count, "results": count}, note=caveat(unknown))
+        return Estimate(1, usd, {"result": count, "results": count}, note=estimate_note(unknown))
 
 
 @dataclass(frozen=True)
 class FoundPages:
-    rows: list[Row]
+    """The pages that a search gave, with its reply and the options that were really sent."""
+
+    rows: list[PageOrError]
     reply: Reply
     sent: Options
 
 
-def wishes(inputs: SearchFilters, ctx: Context) -> Options:
+def requested_options(inputs: SearchFilters, ctx: Context) -> Options:
     """The options of a search, with what `freshness` and the `context` output call for."""
-    asked = flattened(inputs)
+    asked = flat_options(inputs)
     if freshness := asked.pop("freshness", None):
         # From a whole hour, so that the same search made again is the same request.
         hour = ctx.now.replace(minute=0, second=0, microsecond=0)
@@ -112,40 +114,44 @@ async def find(
     ctx: Context,
     path: str = "/search",
     base_price: Decimal | None = None,
-    but: Collection[str] = (),
+    leave_out: Collection[str] = (),
 ) -> FoundPages:
-    """Send options as today's API wants them, and hold what comes back to those asked for.
+    """Search with the options translated for today's API, and filter the results as asked.
 
-    `but` has the URLs of one page to leave out.
+    `leave_out` holds the URLs of one page that must not be among the results.
     """
-    sent, notices = for_today(asked)
-    if but:
+    sent, notices = translate_options(asked)
+    if leave_out:
         sent["numResults"] = min(100, sent["numResults"] + 1)
     price = (base_price or SEARCH_PRICES[sent["type"]]) + results_price(sent)
     reply = await ctx.call(exa_call(path, request_body(sent), price, sent))
     for notice in notices:
         ctx.notice(*notice)
-    results = parsed(ExaResult, reply_data(reply, ctx).get("results"), ctx)
-    if but:
-        results = [result for result in results if loosely(result.url) not in map(loosely, but)]
+    results = parse_list(ExaResult, reply_data(reply, ctx).get("results"), ctx)
+    if leave_out:
+        results = [
+            result
+            for result in results
+            if comparable_url(result.url) not in map(comparable_url, leave_out)
+        ]
     results = filtered(results, asked, ctx)
     if not results:
         ctx.notice("no_results", "A search found nothing. Try other words or fewer filters.")
-    return FoundPages([finished(result, asked, ctx) for result in results], reply, sent)
+    return FoundPages([finish_result(result, asked, ctx) for result in results], reply, sent)
 
 
-def dearest(inputs: SearchFilters, unknown: Mapping[str, int | None]) -> Options:
-    """What would be sent if the pins that are not yet known took their dearest values."""
+def worst_case_options(inputs: SearchFilters, unknown: Mapping[str, int | None]) -> Options:
+    """The options that would be sent if each pin that is not yet known took its costliest value."""
     worst: dict[str, dict[str, Any]] = {
         "type": {"type": "deep-reasoning"},
         "number_of_results": {"numResults": 100},
         "contents": {"summary": True},
     }
-    asked = flattened(inputs)
+    asked = flat_options(inputs)
     for pin in unknown:
         asked |= worst.get(pin, {})
-    return for_today(asked)[0]
+    return translate_options(asked)[0]
 
 
-def caveat(unknown: Mapping[str, int | None]) -> str:
+def estimate_note(unknown: Mapping[str, int | None]) -> str:
     return "Subpages that a link asks for cost more." if "contents" in unknown else ""

@@ -28,8 +28,11 @@ from exa_blocks.exa.models import without_nulls
 from exa_blocks.exa.provider import UNPUBLISHED_PRICE
 
 
-def _choice(value: Any) -> Any:
-    return value.strip().lower().replace("_", " ") or None if isinstance(value, str) else value
+def _normalised_choice(value: Any) -> Any:
+    """A choice in lower case, with spaces for underscores. A blank one is not set."""
+    if not isinstance(value, str):
+        return value
+    return value.strip().lower().replace("_", " ") or None
 
 
 def _country(value: Any) -> Any:
@@ -39,15 +42,15 @@ def _country(value: Any) -> Any:
     return code or None
 
 
-def _filled(value: Any) -> Any:
+def _not_blank(value: Any) -> Any:
     if isinstance(value, str) and not value.strip():
         raise ValueError("it cannot be blank")
     return value
 
 
-AnyCase = BeforeValidator(_choice)
+AnyCase = BeforeValidator(_normalised_choice)
 Country = Annotated[str | None, BeforeValidator(_country)]
-Query = Annotated[str, StringConstraints(min_length=1), BeforeValidator(_filled)]
+Query = Annotated[str, StringConstraints(min_length=1), BeforeValidator(_not_blank)]
 Phrases = Annotated[Texts, AfterValidator(lambda texts: [t.strip() for t in texts if t.strip()])]
 Section = Literal["header", "navigation", "banner", "body", "sidebar", "footer", "metadata"]
 Category = Literal[
@@ -71,7 +74,7 @@ def advanced(description: str, default: Any = None, **constraints: Any) -> Any:
 
 
 def either(forms: str) -> WrapValidator:
-    """One error that names all the forms of a union, where pydantic would give one for each."""
+    """A validator for a union that gives one error, naming `forms`, and not one for each member."""
 
     def read(value: Any, validate: Callable[[Any], Any]) -> Any:
         try:
@@ -142,30 +145,32 @@ class ContextSize(Settings):
 
 
 def switch(model: type[BaseModel]) -> BeforeValidator:
-    """Reads `true`, `false` or the model's options, also in AutoGPT's tagged form."""
+    """A validator that reads `true`, `false` or the model's options, also as AutoGPT tags them."""
 
     def read(value: Any) -> Any:
         if not isinstance(value, dict):
             return value
         options = dict(value)
-        return options.pop("discriminator", None) != "disabled" and model.model_validate(options)
+        if options.pop("discriminator", None) == "disabled":
+            return False
+        return model.model_validate(options)
 
     return BeforeValidator(read)
 
 
-_SWITCHED = either("true, false or an object of options")
+_SWITCH_FORMS = either("true, false or an object of options")
 
 
 class ContentSettings(Settings):
     """What to read from each page."""
 
-    text: Annotated[bool | TextSettings | None, _SWITCHED, switch(TextSettings)] = SchemaField(
+    text: Annotated[bool | TextSettings | None, _SWITCH_FORMS, switch(TextSettings)] = SchemaField(
         None, description="The page's text."
     )
-    highlights: Annotated[bool | HighlightSettings | None, _SWITCHED, switch(HighlightSettings)] = (
-        SchemaField(None, description="The page's most relevant passages.")
-    )
-    summary: Annotated[bool | SummarySettings | None, _SWITCHED, switch(SummarySettings)] = (
+    highlights: Annotated[
+        bool | HighlightSettings | None, _SWITCH_FORMS, switch(HighlightSettings)
+    ] = SchemaField(None, description="The page's most relevant passages.")
+    summary: Annotated[bool | SummarySettings | None, _SWITCH_FORMS, switch(SummarySettings)] = (
         SchemaField(None, description="A summary written by Exa, at $0.001 a page.")
     )
     max_age_hours: int | None = advanced(
@@ -180,7 +185,7 @@ class ContentSettings(Settings):
     subpages: int | None = advanced("Linked pages to read as well, each billed.", ge=0, le=100)
     subpage_target: str | list[str] | None = advanced("Words that pick the subpages.")
     extras: ExtrasSettings | None = advanced("Links, images and code to list.")
-    context: Annotated[bool | ContextSize | None, _SWITCHED, switch(ContextSize)] = advanced(
+    context: Annotated[bool | ContextSize | None, _SWITCH_FORMS, switch(ContextSize)] = advanced(
         "Give the pages as cited text for a prompt, of this size."
     )
 

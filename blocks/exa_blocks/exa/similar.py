@@ -19,12 +19,20 @@ from exa_blocks.exa.contents import ContentsReader
 from exa_blocks.exa.domains import host_and_path
 from exa_blocks.exa.models import ExaCost
 from exa_blocks.exa.options import Options
-from exa_blocks.exa.pages import Pages, cost_pin, page_pins
+from exa_blocks.exa.pages import PageOutputs, cost_pin, page_pins
 from exa_blocks.exa.provider import EXA, SEARCH_PRICES, UNIT_PRICE, results_price
-from exa_blocks.exa.search import FoundPages, caveat, dearest, find, wishes
+from exa_blocks.exa.search import (
+    FoundPages,
+    estimate_note,
+    find,
+    requested_options,
+    worst_case_options,
+)
 from exa_blocks.exa.settings import Query, SearchFilters, advanced, price_ceiling
 
-_DESCRIPTION = 400  # characters of a page that stand for it in a query
+_MAX_QUERY_TEXT_CHARACTERS = (
+    400  # of a page's text, when it is searched for in place of /findSimilar
+)
 
 
 class _SimilarInputs(Schema):
@@ -47,14 +55,14 @@ class ExaFindSimilarBlock(Block):
     class Input(SearchFilters, _SimilarInputs):
         price_ceiling: Decimal = price_ceiling()
 
-    class Output(Pages):
+    class Output(PageOutputs):
         request_id: str = SchemaField(description="Exa's id for the request.")
         cost_dollars: ExaCost = SchemaField(description="What the search cost.")
 
     async def run(self, inputs: Input, ctx: Context) -> BlockOutput:
-        asked = wishes(inputs, ctx) | {"url": inputs.url.strip()}
+        asked = requested_options(inputs, ctx) | {"url": inputs.url.strip()}
         del asked["priceCeiling"]
-        earlier: list[Reply] = []
+        page_replies: list[Reply] = []
         try:
             found = await find(asked, ctx, "/findSimilar", inputs.price_ceiling)
         except ProviderError as error:
@@ -63,27 +71,27 @@ class ExaFindSimilarBlock(Block):
             ctx.notice(
                 "translated", "Exa has retired /findSimilar, so the page was read and searched for."
             )
-            found, earlier = await _by_search(asked, ctx)
+            found, page_replies = await _by_search(asked, ctx)
         for pin in page_pins(found.rows, asked, ctx):
             yield pin
         yield "request_id", str(found.reply.data.get("requestId") or "")
-        yield "cost_dollars", cost_pin(*earlier, found.reply)
+        yield "cost_dollars", cost_pin(*page_replies, found.reply)
 
     def estimate(self, inputs: Input, unknown: Mapping[str, int | None]) -> Estimate:
-        sent = dearest(inputs, unknown)
+        sent = worst_case_options(inputs, unknown)
         count = sent["numResults"]
         # The fallback reads a page, and asks for one more result, which may have a summary.
         base = max(inputs.price_ceiling, SEARCH_PRICES["auto"] + 3 * UNIT_PRICE)
         items = {"result": count, "results": count}
         bounded = "price_ceiling" not in unknown
-        return Estimate(1, base + results_price(sent), items, bounded, caveat(unknown))
+        return Estimate(1, base + results_price(sent), items, bounded, estimate_note(unknown))
 
 
 async def _by_search(asked: Options, ctx: Context) -> tuple[FoundPages, list[Reply]]:
     """Search for the page's title and first words, and leave the page itself out."""
     options = dict(asked)
     url = options.pop("url")
-    reader = ContentsReader({"text": True, "text.maxCharacters": _DESCRIPTION}, ctx)
+    reader = ContentsReader({"text": True, "text.maxCharacters": _MAX_QUERY_TEXT_CHARACTERS}, ctx)
     await reader.read([url])
     if isinstance(page := reader.rows[url], BlockError):
         raise page
@@ -91,4 +99,4 @@ async def _by_search(asked: Options, ctx: Context) -> tuple[FoundPages, list[Rep
         site = host_and_path(page.url)[0].removeprefix("www.")
         options["excludeDomains"] = [*options.get("excludeDomains", []), site]
     options["query"] = " ".join(f"{page.title or ''} {page.text or ''}".split()) or url
-    return await find(options | {"type": "auto"}, ctx, but={url, page.url}), reader.replies
+    return await find(options | {"type": "auto"}, ctx, leave_out={url, page.url}), reader.replies

@@ -11,28 +11,28 @@ from exa_blocks.exa.agents import work
 from exa_blocks.exa.agents.work import PRICES, AgentBlock
 from exa_blocks.exa.remote import blocks
 from exa_blocks.exa.remote.blocks import (
-    Addressed,
     Id,
-    Paged,
-    Values,
+    IdInputs,
+    PagingInputs,
+    PinValues,
     interval_pin,
-    listed,
+    list_outputs,
     timeout_pin,
 )
-from exa_blocks.exa.remote.client import Json, PagedList, Remote, given, plain
+from exa_blocks.exa.remote.client import ExaClient, Json, PagedList, as_json, without_empty
 from exa_blocks.exa.remote.polling import Poll
 from exa_blocks.exa.settings import Query, advanced
 
 _EFFORTS = {"exa-research-fast": "low", "exa-research": "medium", "exa-research-pro": "high"}
 _MODELS = {effort: model for model, effort in _EFFORTS.items()}
 _STATUSES = {"queued": "pending", "cancelled": "canceled"}
-_ASKED = {"instructions": "How do I cancel an asyncio task?"}
-_STARTED = [("exa.agent.create_research", {**_ASKED, "wait_for_completion": False})]
+_EXAMPLE_INPUTS = {"instructions": "How do I cancel an asyncio task?"}
+_STARTED = [("exa.agent.create_research", {**_EXAMPLE_INPUTS, "wait_for_completion": False})]
 
 _outputs = partial(
     blocks.outputs,
     {
-        **blocks.COMMON,
+        **blocks.COMMON_PINS,
         "research_id": (str, "The task's id, which is that of its agent run."),
         "status": (str, "pending, running, completed, failed or canceled."),
         "model": (str, "The model that its effort stands for."),
@@ -53,7 +53,7 @@ _outputs = partial(
 )
 
 
-class OfTask(Addressed):
+class OfTask(IdInputs):
     research_id: Id = SchemaField(description="The task's id.")
 
 
@@ -61,7 +61,8 @@ def _milliseconds(time: str | None) -> int | None:
     return round(datetime.fromisoformat(time).timestamp() * 1000) if time else None
 
 
-def _task(run: Json) -> Json:
+def _as_task(run: Json) -> Json:
+    """An agent run in the shape of a research task."""
     asked, output = run.get("request") or {}, run.get("output") or {}
     status, effort = run.get("status", ""), asked.get("effort", "auto")
     searches = (run.get("usage") or {}).get("searches")
@@ -73,14 +74,14 @@ def _task(run: Json) -> Json:
         "instructions": asked.get("query"),
         "output_schema": asked.get("outputSchema"),
         "output": result if status == "completed" else None,
-        "cost_dollars": {"total": work.total(run), "num_searches": searches},
+        "cost_dollars": {"total": work.total_cost(run), "num_searches": searches},
         "created_at": _milliseconds(run.get("createdAt")),
         "finished_at": _milliseconds(run.get("completedAt")),
-        "error": work.failure(run),
+        "error": work.failure_reason(run),
     }
 
 
-def _result(task: Json) -> Json:
+def _result_pins(task: Json) -> Json:
     output, cost = task["output"] or {}, task["cost_dollars"]
     return {
         "output_content": output.get("content"),
@@ -95,7 +96,9 @@ class ExaCreateResearchBlock(AgentBlock):
     """Research a question with an agent run. In a new graph, use exa.agent.run."""
 
     id, name = "a1f2e3d4-c5b6-4a78-9012-3456789abcde", "exa.agent.create_research"
-    example = Example(_ASKED, {"output_content": lambda text: "cancel" in text, "cost_total": 0.1})
+    example = Example(
+        _EXAMPLE_INPUTS, {"output_content": lambda text: "cancel" in text, "cost_total": 0.1}
+    )
     Output = _outputs(
         "research_id status model instructions created_at output_content output_parsed cost_total "
         "elapsed_time"
@@ -110,17 +113,19 @@ class ExaCreateResearchBlock(AgentBlock):
         wait_for_completion: bool = advanced("Wait for the result.", True)
         polling_timeout: float = timeout_pin(600)
 
-    async def stream(self, inputs: Input, exa: Remote) -> Values:
+    async def stream(self, inputs: Input, exa: ExaClient) -> PinValues:
         effort = _EFFORTS[inputs.model]
         message = f"Exa has retired {inputs.model}, so this is an agent run of {effort} effort."
         exa.ctx.notice("translated", message)
-        asked = given(query=inputs.instructions, effort=effort, output_schema=inputs.output_schema)
+        asked = without_empty(
+            query=inputs.instructions, effort=effort, output_schema=inputs.output_schema
+        )
         poll = Poll(exa.ctx, inputs.polling_timeout) if inputs.wait_for_completion else None
         run = await work.start(exa, asked, PRICES[effort], poll)
-        yield _task(run) | {"model": inputs.model, "instructions": inputs.instructions}
+        yield _as_task(run) | {"model": inputs.model, "instructions": inputs.instructions}
         if poll:
             work.check(exa, run, poll, inputs.output_schema)
-            yield _result(_task(run)) | {"elapsed_time": poll.elapsed}
+            yield _result_pins(_as_task(run)) | {"elapsed_time": poll.elapsed}
 
     def estimate(self, inputs: Input, unknown: Mapping[str, int | None]) -> Estimate:
         return Estimate(1, PRICES["high" if "model" in unknown else _EFFORTS[inputs.model]])
@@ -140,13 +145,13 @@ class ExaGetResearchBlock(AgentBlock):
     class Input(OfTask):
         include_events: bool = advanced("Give its events too.", False)
 
-    async def fetch(self, inputs: Input, exa: Remote) -> Json:
-        task = _task(await plain(exa.runs.get(*inputs.address)))
+    async def fetch(self, inputs: Input, exa: ExaClient) -> Json:
+        task = _as_task(await as_json(exa.runs.get(*inputs.path_ids)))
         if inputs.include_events:
             task["events"] = [
-                e async for e in PagedList(partial(exa.runs.events.list, *inputs.address))
+                e async for e in PagedList(partial(exa.runs.events.list, *inputs.path_ids))
             ]
-        return task | _result(task)
+        return task | _result_pins(task)
 
 
 class ExaWaitForResearchBlock(AgentBlock):
@@ -162,13 +167,14 @@ class ExaWaitForResearchBlock(AgentBlock):
         timeout: float = timeout_pin(600)
         check_interval: float = interval_pin(10)
 
-    async def stream(self, inputs: Input, exa: Remote) -> Values:
+    async def stream(self, inputs: Input, exa: ExaClient) -> PinValues:
         poll = Poll(exa.ctx, inputs.timeout, inputs.check_interval)
-        task = _task(run := await work.wait(exa, inputs.research_id, poll))
-        told = {"elapsed_time": poll.elapsed, "timed_out": poll.timed_out}
-        yield task | told | {"final_status": task["status"]}
+        run = await work.wait(exa, inputs.research_id, poll)
+        task = _as_task(run)
+        timing = {"elapsed_time": poll.elapsed, "timed_out": poll.timed_out}
+        yield task | timing | {"final_status": task["status"]}
         work.check(exa, run, poll)
-        yield _result(task)
+        yield _result_pins(task)
 
 
 class ExaListResearchBlock(AgentBlock):
@@ -176,9 +182,9 @@ class ExaListResearchBlock(AgentBlock):
 
     id, name = "d4e5f6a7-8901-4bcd-9012-3456789abcde", "exa.agent.list_research"
     example = Example({"limit": 1}, {"research_task": lambda tasks: len(tasks) == 1}, _STARTED)
-    Input = Paged
+    Input = PagingInputs
     Output = _outputs("research_task* research_tasks has_more next_cursor")
 
-    def stream(self, inputs: Paged, exa: Remote) -> Values:
+    def stream(self, inputs: PagingInputs, exa: ExaClient) -> PinValues:
         listing = PagedList(exa.runs.list, inputs.limit, inputs.cursor)
-        return listed(exa, listing, _task, "research_task", "research_tasks")
+        return list_outputs(exa, listing, _as_task, "research_task", "research_tasks")

@@ -14,27 +14,34 @@ from exa_blocks.exa.agents import work
 from exa_blocks.exa.agents.work import PRICES, AgentBlock
 from exa_blocks.exa.remote import blocks
 from exa_blocks.exa.remote.blocks import (
-    Addressed,
     Id,
+    IdInputs,
     Metadata,
-    Paged,
-    Values,
+    PagingInputs,
+    PinValues,
     interval_pin,
-    listed,
+    list_outputs,
     metadata_pin,
     timeout_pin,
 )
-from exa_blocks.exa.remote.client import Json, PagedList, Remote, deleted, given, plain
+from exa_blocks.exa.remote.client import (
+    ExaClient,
+    Json,
+    PagedList,
+    as_json,
+    confirm_deletion,
+    without_empty,
+)
 from exa_blocks.exa.remote.jobs import RemoteJob
 from exa_blocks.exa.remote.polling import Poll
 from exa_blocks.exa.settings import AnyCase, Query, advanced
 
-_LOWEST_LIMIT, _HIGHEST_LIMIT = Decimal(1), Decimal(100)
-_ASKED = {"query": "How do I cancel an asyncio task?"}
-_STARTED = [("exa.agent.run", {**_ASKED, "effort": "ultra", "wait_for_completion": False})]
-_FINISHED = [("exa.agent.run", _ASKED)]
+_MIN_LIMIT_USD, _MAX_LIMIT_USD = Decimal(1), Decimal(100)
+_EXAMPLE_INPUTS = {"query": "How do I cancel an asyncio task?"}
+_STARTED = [("exa.agent.run", {**_EXAMPLE_INPUTS, "effort": "ultra", "wait_for_completion": False})]
+_FINISHED = [("exa.agent.run", _EXAMPLE_INPUTS)]
 
-_RUN_PINS: blocks.Glossary = {
+_RUN_PINS: blocks.PinTable = {
     "run_id": (str, "The run's id."),
     "status": (str, "queued, running, completed, failed or cancelled."),
     "stop_reason": (str | None, "Why it ended."),
@@ -46,11 +53,11 @@ _RUN_PINS: blocks.Glossary = {
     "created_at": (str, "When it was created."),
     "completed_at": (str | None, "When it ended."),
 }
-_RUN = " ".join(_RUN_PINS)
+_RUN_PIN_NAMES = " ".join(_RUN_PINS)
 _outputs = partial(
     blocks.outputs,
     {
-        **blocks.COMMON,
+        **blocks.COMMON_PINS,
         **_RUN_PINS,
         "query": (str, "What it was asked."),
         "effort": (str | None, "How hard it was to try."),
@@ -65,15 +72,15 @@ _outputs = partial(
 )
 
 
-class OfRun(Addressed):
+class OfRun(IdInputs):
     run_id: Id = SchemaField(description="The run's id.")
 
 
-def _snake(fields: Json | None) -> Json:
+def _snake_case(fields: Json | None) -> Json:
     return {to_snake(name): value for name, value in (fields or {}).items()}
 
 
-def _state(run: Json) -> Json:
+def _state_pins(run: Json) -> Json:
     """The pins that hold true whether or not the run has a result."""
     asked = run.get("request") or {}
     return {
@@ -85,31 +92,31 @@ def _state(run: Json) -> Json:
         "query": asked.get("query"),
         "effort": asked.get("effort"),
         "output_schema": asked.get("outputSchema"),
-        "failure_reason": work.failure(run),
+        "failure_reason": work.failure_reason(run),
         "error": run.get("error"),
     }
 
 
-def _result(run: Json) -> Json:
+def _result_pins(run: Json) -> Json:
     output, cost = run.get("output") or {}, run.get("costDollars")
     return {
         **{pin: output.get(pin) for pin in ("text", "structured", "grounding")},
-        "usage": _snake(run.get("usage")),
-        "cost_total": work.total(run),
-        "cost": _snake(cost) if isinstance(cost, dict) else {"total": work.total(run)},
+        "usage": _snake_case(run.get("usage")),
+        "cost_total": work.total_cost(run),
+        "cost": _snake_case(cost) if isinstance(cost, dict) else {"total": work.total_cost(run)},
     }
 
 
-def _pins(run: Json) -> Json:
-    return _state(run) | _result(run)
+def _run_pins(run: Json) -> Json:
+    return _state_pins(run) | _result_pins(run)
 
 
 class ExaAgentRunBlock(AgentBlock):
     """Have Exa's agent research a question in many steps, and give a cited result."""
 
     id, name = "9f3ddfa5-2ccb-4b49-a745-8244d9e32422", "exa.agent.run"
-    example = Example(_ASKED, {"text": lambda text: "cancel" in text, "cost_total": 0.1})
-    Output = _outputs(_RUN)
+    example = Example(_EXAMPLE_INPUTS, {"text": lambda text: "cancel" in text, "cost_total": 0.1})
+    Output = _outputs(_RUN_PIN_NAMES)
 
     class Input(Schema):
         query: Query = SchemaField(description="The question or task.")
@@ -129,7 +136,7 @@ class ExaAgentRunBlock(AgentBlock):
         data_sources: list[str] = advanced("Data partners to use, such as similarweb.", [])
         custom_data_sources: list[str] = advanced("More of them. There may be five in all.", [])
         max_cost_dollars: Decimal | None = advanced(
-            "The limit of a metered run. By default, $1.", ge=_LOWEST_LIMIT, le=_HIGHEST_LIMIT
+            "The limit of a metered run. By default, $1.", ge=_MIN_LIMIT_USD, le=_MAX_LIMIT_USD
         )
         max_duration_seconds: int | None = advanced("A time limit, for ultra.", ge=300, le=10_800)
         metadata: Metadata = metadata_pin()
@@ -149,75 +156,85 @@ class ExaAgentRunBlock(AgentBlock):
             return list(dict.fromkeys(self.data_sources + self.custom_data_sources))
 
         @property
-        def level(self) -> str:
+        def chosen_effort(self) -> str:
             return self.effort or ("auto" if self.max_cost_dollars else "medium")
 
         @property
         def ceiling(self) -> Decimal:
-            return PRICES.get(self.level) or self.max_cost_dollars or _LOWEST_LIMIT
+            return PRICES.get(self.chosen_effort) or self.max_cost_dollars or _MIN_LIMIT_USD
 
-    async def stream(self, inputs: Input, exa: Remote) -> Values:
-        level, ceiling = _within_cap(inputs, exa.ctx)
-        metered = level not in PRICES
+    async def stream(self, inputs: Input, exa: ExaClient) -> PinValues:
+        effort, ceiling = _effort_within_cap(inputs, exa.ctx)
+        metered = effort not in PRICES
         if metered and not inputs.max_cost_dollars:
             exa.ctx.notice("cost_limited", "Each agent run stops at $1. See max_cost_dollars.")
         limits = {"maxCostDollars": float(ceiling)} if metered else {}
-        asked = given(
+        asked = without_empty(
             query=inputs.query,
-            effort=level,
-            budget=limits | given(maxDurationSeconds=inputs.max_duration_seconds),
+            effort=effort,
+            budget=limits | without_empty(maxDurationSeconds=inputs.max_duration_seconds),
             output_schema=inputs.output_schema,
             system_prompt=inputs.system_prompt,
-            input=given(data=inputs.input_data, exclusion=inputs.exclusions),
+            input=without_empty(data=inputs.input_data, exclusion=inputs.exclusions),
             previous_run_id=inputs.previous_run_id,
             data_sources=[{"provider": provider} for provider in inputs.providers],
             user_identifier=inputs.user_identifier,
         )
         poll = Poll(exa.ctx, inputs.polling_timeout) if inputs.wait_for_completion else None
         run = await work.start(exa, asked, ceiling, poll, inputs.metadata)
-        yield _state(run)
+        yield _state_pins(run)
         if poll:
             work.check(exa, run, poll, inputs.output_schema)
-            yield _result(run)
+            yield _result_pins(run)
 
     def estimate(self, inputs: Input, unknown: Mapping[str, int | None]) -> Estimate:
         if "max_cost_dollars" in unknown and inputs.effort not in PRICES:
-            return Estimate(1, _LOWEST_LIMIT, bounded=False)
-        usd = inputs.max_cost_dollars or _LOWEST_LIMIT if "effort" in unknown else inputs.ceiling
+            return Estimate(1, _MIN_LIMIT_USD, bounded=False)
+        usd = (inputs.max_cost_dollars or _MIN_LIMIT_USD) if "effort" in unknown else inputs.ceiling
         partners = inputs.data_sources or inputs.custom_data_sources
         return Estimate(
             1, usd, note="Data partners may add to an agent run's price." if partners else ""
         )
 
 
-def _within_cap(inputs: ExaAgentRunBlock.Input, ctx: Context) -> tuple[str, Decimal]:
-    """The effort and the most that it costs. What was left open is lowered to fit the cap."""
-    level, ceiling, ledger = inputs.level, inputs.ceiling, ctx.matcher.ledger
-    if RemoteJob.was_begun(ctx) and (sent := ctx.recall("effort")):
-        level, ceiling = sent[0], Decimal(sent[1])
-    elif ceiling > min(ledger.cap, ctx.run.ledger.cap) and inputs.effort not in PRICES:
-        fitting = [each for each in ("medium", "low", "minimal") if PRICES[each] <= ledger.left]
-        if ledger.left >= _LOWEST_LIMIT:
-            ceiling = ledger.left.quantize(Decimal("0.01"), ROUND_DOWN)
-        elif fitting and level != "ultra":
-            level, ceiling = fitting[0], PRICES[fitting[0]]
-    ctx.remember("effort", [level, str(ceiling)])
+def _effort_within_cap(inputs: ExaAgentRunBlock.Input, ctx: Context) -> tuple[str, Decimal]:
+    """The effort to send, and the most that it can cost.
+
+    A metered or unset effort is lowered if it exceeds the whole cap. A resume keeps what was sent.
+    """
+    effort, ceiling = inputs.chosen_effort, inputs.ceiling
+    if RemoteJob.was_sent(ctx) and (sent := ctx.recall("effort")):
+        effort, ceiling = sent[0], Decimal(sent[1])
+    elif ceiling > ctx.cap and inputs.effort not in PRICES:
+        effort, ceiling = _lowered(effort, ceiling, ctx.matcher.ledger.left)
+    ctx.remember("effort", [effort, str(ceiling)])
     if ceiling < inputs.ceiling:
-        said = f"To fit the cap, an agent run got the effort {level} and at most ${ceiling}."
-        ctx.notice("cost_limited", said)
-    return level, ceiling
+        message = f"To fit the cap, an agent run got the effort {effort} and at most ${ceiling}."
+        ctx.notice("cost_limited", message)
+    return effort, ceiling
+
+
+def _lowered(effort: str, ceiling: Decimal, left: Decimal) -> tuple[str, Decimal]:
+    """An effort and ceiling that fit in the dollars that are `left`, or the given if none does."""
+    if left >= _MIN_LIMIT_USD:
+        return effort, left.quantize(Decimal("0.01"), ROUND_DOWN)
+    if effort != "ultra":
+        for fixed in ("medium", "low", "minimal"):
+            if PRICES[fixed] <= left:
+                return fixed, PRICES[fixed]
+    return effort, ceiling
 
 
 class ExaGetAgentRunBlock(AgentBlock):
     """Read an agent run, and its result if it has one."""
 
     id, name = "62dd0198-36aa-4586-bbd1-83318c185ac6", "exa.agent.get"
-    example = Example({}, {"status": "completed", "effort": "medium", **_ASKED}, _FINISHED)
+    example = Example({}, {"status": "completed", "effort": "medium", **_EXAMPLE_INPUTS}, _FINISHED)
     Input = OfRun
-    Output = _outputs(f"{_RUN} query effort failure_reason")
+    Output = _outputs(f"{_RUN_PIN_NAMES} query effort failure_reason")
 
-    async def fetch(self, inputs: OfRun, exa: Remote) -> Json:
-        return _pins(await plain(exa.runs.get(*inputs.address)))
+    async def fetch(self, inputs: OfRun, exa: ExaClient) -> Json:
+        return _run_pins(await as_json(exa.runs.get(*inputs.path_ids)))
 
 
 class ExaWaitForAgentRunBlock(AgentBlock):
@@ -227,18 +244,18 @@ class ExaWaitForAgentRunBlock(AgentBlock):
     example = Example(
         {"check_interval": 0.2}, {"status": "completed", "timed_out": False}, _STARTED
     )
-    Output = _outputs(f"{_RUN} timed_out elapsed_seconds failure_reason")
+    Output = _outputs(f"{_RUN_PIN_NAMES} timed_out elapsed_seconds failure_reason")
 
     class Input(OfRun):
         timeout: float = timeout_pin(900, advanced=False)
         check_interval: float = interval_pin(5)
 
-    async def stream(self, inputs: Input, exa: Remote) -> Values:
+    async def stream(self, inputs: Input, exa: ExaClient) -> PinValues:
         poll = Poll(exa.ctx, inputs.timeout, inputs.check_interval)
         run = await work.wait(exa, inputs.run_id, poll)
-        yield _state(run) | {"timed_out": poll.timed_out, "elapsed_seconds": poll.elapsed}
+        yield _state_pins(run) | {"timed_out": poll.timed_out, "elapsed_seconds": poll.elapsed}
         work.check(exa, run, poll)
-        yield _result(run)
+        yield _result_pins(run)
 
 
 class ExaListAgentRunsBlock(AgentBlock):
@@ -246,12 +263,12 @@ class ExaListAgentRunsBlock(AgentBlock):
 
     id, name = "77cfb6ba-a083-4c9d-8e18-a28d52ddfc09", "exa.agent.list"
     example = Example({"limit": 1}, {"run": lambda runs: len(runs) == 1}, _STARTED)
-    Input = Paged
+    Input = PagingInputs
     Output = _outputs("run* runs has_more next_cursor")
 
-    def stream(self, inputs: Paged, exa: Remote) -> Values:
-        return listed(
-            exa, PagedList(exa.runs.list, inputs.limit, inputs.cursor), _pins, "run", "runs"
+    def stream(self, inputs: PagingInputs, exa: ExaClient) -> PinValues:
+        return list_outputs(
+            exa, PagedList(exa.runs.list, inputs.limit, inputs.cursor), _run_pins, "run", "runs"
         )
 
 
@@ -262,12 +279,14 @@ class ExaListAgentRunEventsBlock(AgentBlock):
     example = Example({}, {"events": lambda e: e[-1]["event"] == "agent_run.completed"}, _FINISHED)
     Output = _outputs("event* events has_more next_cursor")
 
-    class Input(Paged, OfRun):
+    class Input(PagingInputs, OfRun):
         pass
 
-    def stream(self, inputs: Input, exa: Remote) -> Values:
-        fetch = partial(exa.runs.events.list, *inputs.address)
-        return listed(exa, PagedList(fetch, inputs.limit, inputs.cursor), _snake, "event", "events")
+    def stream(self, inputs: Input, exa: ExaClient) -> PinValues:
+        fetch = partial(exa.runs.events.list, *inputs.path_ids)
+        return list_outputs(
+            exa, PagedList(fetch, inputs.limit, inputs.cursor), _snake_case, "event", "events"
+        )
 
 
 class ExaCancelAgentRunBlock(AgentBlock):
@@ -276,10 +295,10 @@ class ExaCancelAgentRunBlock(AgentBlock):
     id, name = "b5b99203-5b43-48be-a77b-3906fcfd0ef8", "exa.agent.cancel"
     example = Example({}, {"completed_at": str}, _STARTED)
     Input = OfRun
-    Output = _outputs(_RUN)
+    Output = _outputs(_RUN_PIN_NAMES)
 
-    async def fetch(self, inputs: OfRun, exa: Remote) -> Json:
-        return _pins(await plain(exa.runs.cancel(*inputs.address)))
+    async def fetch(self, inputs: OfRun, exa: ExaClient) -> Json:
+        return _run_pins(await as_json(exa.runs.cancel(*inputs.path_ids)))
 
 
 class ExaStopAgentRunBlock(AgentBlock):
@@ -288,10 +307,10 @@ class ExaStopAgentRunBlock(AgentBlock):
     id, name = "8e96eb38-32b8-47f6-81c3-2f89aa488b14", "exa.agent.stop"
     example = Example({}, {"status": "completed", "text": lambda text: "cancel" in text}, _STARTED)
     Input = OfRun
-    Output = _outputs(_RUN)
+    Output = _outputs(_RUN_PIN_NAMES)
 
-    async def fetch(self, inputs: OfRun, exa: Remote) -> Json:
-        return _pins(await plain(exa.runs.stop(*inputs.address)))
+    async def fetch(self, inputs: OfRun, exa: ExaClient) -> Json:
+        return _run_pins(await as_json(exa.runs.stop(*inputs.path_ids)))
 
 
 class ExaDeleteAgentRunBlock(AgentBlock):
@@ -302,6 +321,6 @@ class ExaDeleteAgentRunBlock(AgentBlock):
     Input = OfRun
     Output = _outputs("run_id deleted")
 
-    async def fetch(self, inputs: OfRun, exa: Remote) -> Json:
-        reply = await deleted(exa, "agent run", exa.runs.delete(*inputs.address))
+    async def fetch(self, inputs: OfRun, exa: ExaClient) -> Json:
+        reply = await confirm_deletion(exa, "agent run", exa.runs.delete(*inputs.path_ids))
         return {"run_id": inputs.run_id, "deleted": bool(reply.get("deleted"))}

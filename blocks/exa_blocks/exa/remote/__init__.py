@@ -1,1 +1,1 @@
-"""What agent runs and Websets share: exa-py's client, paging, polling and creating once."""
+"""What agent runs and Websets share: exa-py's client, paging, polling and jobs."""

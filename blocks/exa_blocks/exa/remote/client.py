@@ -1,14 +1,14 @@
-"""exa-py's typed clients, with every request sent through the run's one way out."""
+"""exa-py's typed clients, with every request sent through the run's gateway."""
 
 from __future__ import annotations
 
-import asyncio
 import warnings
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
+import anyio
 from pydantic import BaseModel
 
 from block_runtime import BlockError, Call
@@ -19,9 +19,9 @@ if TYPE_CHECKING:
     from block_runtime import Context
 
 Json = dict[str, Any]
-PAGE = 100
-"""The largest page that every list allows."""
-_CREATES = (
+_MAX_PAGE_SIZE = 100
+"""The largest page that all of Exa's lists allow."""
+_CREATING_ENDPOINTS = (
     "/agent/runs",
     "/v0/websets",
     "/v0/imports",
@@ -31,24 +31,25 @@ _CREATES = (
 )
 
 
-class Remote:
-    """Exa's agent runs and Websets, as one firing reaches them."""
+class ExaClient:
+    """One firing's exa-py clients for agent runs (`runs`) and Websets (`websets`)."""
 
     def __init__(self, ctx: Context) -> None:
         from exa_py.agent.async_client import AsyncAgentRunsClient
         from exa_py.websets.client import AsyncWebsetsClient
 
-        # exa-py gives pydantic these when it pieces together a reply that lacks a field.
+        # Pydantic gives this warning when exa-py builds a model from a reply that lacks a field.
         warnings.filterwarnings("ignore", r"The '\w*alias' attribute with value")
         self.ctx = ctx
         self.on_intent: Callable[[bool], None] | None = None
-        """Told when a create goes out."""
+        """Called with True before a create is sent, and False if it then surely had no effect."""
         self.runs = AsyncAgentRunsClient(self)
         self.websets = AsyncWebsetsClient(self)  # type: ignore[no-untyped-call]
 
     @classmethod
-    async def of(cls, ctx: Context) -> Remote:
-        await asyncio.to_thread(import_module, "exa_py")  # it would hold up every other row
+    async def of(cls, ctx: Context) -> ExaClient:
+        # The import is slow, and on the event loop it would hold up every other row.
+        await anyio.to_thread.run_sync(import_module, "exa_py", abandon_on_cancel=True)
         return cls(ctx)
 
     async def async_request(
@@ -61,7 +62,7 @@ class Remote:
     ) -> Json:
         """What exa-py calls in place of its own transport."""
         agent = endpoint.startswith("/agent/")
-        creates = method == "POST" and data is not None and endpoint.endswith(_CREATES)
+        creates = method == "POST" and data is not None and endpoint.endswith(_CREATING_ENDPOINTS)
         call = Call(
             EXA,
             endpoint,
@@ -83,40 +84,43 @@ class Remote:
         return reply
 
 
-async def plain(reply: Awaitable[BaseModel]) -> Json:
+async def as_json(reply: Awaitable[BaseModel]) -> Json:
     """A typed reply as JSON. exa-py leaves out what a reply lacks, so read it with `get`."""
     return (await reply).model_dump(mode="json", by_alias=True, exclude_unset=True, warnings=False)
 
 
 async def unless_missing(reply: Awaitable[BaseModel]) -> Json | None:
     try:
-        return await plain(reply)
+        return await as_json(reply)
     except ProviderError as error:
         if error.status != 404:
             raise
         return None
 
 
-async def deleted(exa: Remote, what: str, reply: Awaitable[BaseModel]) -> Json:
-    """A retry may find the thing gone, so that counts as done."""
+async def confirm_deletion(exa: ExaClient, what: str, reply: Awaitable[BaseModel]) -> Json:
+    """The reply to a delete, or {} with a notice if the object is gone, as it is for a retry."""
     found = await unless_missing(reply)
     if found is None:
         exa.ctx.notice("already_gone", f"Exa has no such {what}, so there was none to delete.")
     return found or {}
 
 
-def segment(id: str) -> str:
-    """An id as part of a path. exa-py does not escape it."""
+def path_segment(id: str) -> str:
+    """An id, escaped for use in a URL's path, which exa-py does not do."""
     return quote(id, safe="")
 
 
-def given(**fields: Any) -> Json:
+def without_empty(**fields: Any) -> Json:
     """The fields that have a value."""
     return {name: value for name, value in fields.items() if value not in (None, "", [], {})}
 
 
 class PagedList:
-    """The entries of a list, to its end or to `limit`. Then `cursor` is where it would go on."""
+    """Iterates over one of Exa's lists, to its end or to `limit`.
+
+    Afterwards `cursor` is where the list would go on, or None at its end.
+    """
 
     def __init__(
         self,
@@ -128,10 +132,11 @@ class PagedList:
         self._left = limit
         self.cursor = cursor or None
 
-    async def pages(self) -> AsyncIterator[list[Json]]:
+    async def _pages(self) -> AsyncIterator[list[Json]]:
         visited = {self.cursor}
         while self._left != 0:
-            page = await plain(self._fetch(cursor=self.cursor, limit=min(self._left or PAGE, PAGE)))
+            size = min(self._left or _MAX_PAGE_SIZE, _MAX_PAGE_SIZE)
+            page = await as_json(self._fetch(cursor=self.cursor, limit=size))
             entries = (page.get("data") or [])[: self._left]
             self.cursor = page.get("nextCursor") if page.get("hasMore") else None
             if self._left:
@@ -144,6 +149,6 @@ class PagedList:
             visited.add(self.cursor)
 
     async def __aiter__(self) -> AsyncIterator[Json]:
-        async for entries in self.pages():
+        async for entries in self._pages():
             for entry in entries:
                 yield entry

@@ -15,7 +15,7 @@ from pydantic import BaseModel
 
 from block_runtime import BlockError
 from block_runtime.plugin import ZERO, ProviderError
-from exa_blocks.exa.remote.client import Json, Remote, plain
+from exa_blocks.exa.remote.client import ExaClient, Json, as_json
 from exa_blocks.exa.remote.polling import Poll
 
 if TYPE_CHECKING:
@@ -23,34 +23,49 @@ if TYPE_CHECKING:
 
 MARK = "exa_blocks_request"
 """The metadata field by which a job is found again when the reply to its creation was lost."""
-_ANY_ROOM = Decimal("0.000001")
-_SECONDS_TO_CONFIRM = 10
-_STARTED: WeakValueDictionary[tuple[int, str], RemoteJob] = WeakValueDictionary()
+_TOKEN_PRICE = Decimal("0.000001")
+"""Reserved for a job of unknown price, so that none is created once the cap is spent."""
+_MAX_CANCEL_SECONDS = 10
 
 
-class Ending(NamedTuple):
+class JobEnding(NamedTuple):
     cancelled: bool
     usd: Decimal | None
-    """What Exa reports, if it does."""
+    """The cost that Exa reports, if it does."""
     counts: Mapping[str, int] | None = None
-    """The work that Exa bills apart, if it is not as expected."""
+    """The work that Exa bills apart. None if it is what was expected."""
+
+
+class _StartedJobs(WeakValueDictionary[str, "RemoteJob"]):
+    """A run's jobs by their ids at Exa. Weak, so that a batch does not keep those that ended."""
 
 
 class RemoteJob:
-    """The one thing that a firing creates, however often the run is resumed.
+    """The job that a firing creates at Exa. It is created once, however often the run is resumed.
 
-    `existing` lists the things of its kind, and `cancel` takes an id. `ending` gets the job as it
-    was made and as it is, and gives None while it goes on. Until then, the bill holds the most
-    that it can cost: `ceiling` in dollars, and the `expected` counts of work that Exa bills apart.
+    `what` names its kind in messages, `existing` lists Exa's jobs of that kind, and `cancel` takes
+    an id. `ending` gets the job as it was created and as it is now, and returns None while it goes
+    on. Until then, the bill holds the most that it can cost: `ceiling` in dollars, and the
+    `expected` counts of work that Exa bills apart.
+
+    `memo` is what the journal keeps of the job, under these keys:
+
+    - `attempt`: how many earlier jobs of this firing were discarded or cancelled
+    - `billed`: the work that Exa bills apart for those
+    - `mark`: the mark in its metadata, once the create has been sent
+    - `made`: the job as Exa first showed it
+    - `failed`: true if the create got a server error, and no job was found afterwards
+    - `charged`: the dollars on the bill for it
+    - `final`: the work that Exa bills apart for it, once it has ended
     """
 
     def __init__(
         self,
-        exa: Remote,
+        exa: ExaClient,
         what: str,
         existing: Callable[[], AsyncIterable[Json]],
         cancel: Callable[[str], Awaitable[BaseModel]] | None = None,
-        ending: Callable[[Json, Json], Ending | None] = lambda made, now: None,
+        ending: Callable[[Json, Json], JobEnding | None] = lambda made, now: None,
         *,
         ceiling: Decimal = ZERO,
         expected: Mapping[str, int] | None = None,
@@ -61,60 +76,64 @@ class RemoteJob:
         self.memo: Json = exa.ctx.recall("job") or {"attempt": 0}
         self._charged = Decimal(self.memo.get("charged", 0))
         self._counted: Mapping[str, int] = {}
-        to_come = ZERO if "final" in self.memo else max(ZERO, ceiling - self._charged)
-        self._bill = exa.ctx.spending(to_come)
-        self._withdraw = exa.ctx.on_cancel(self._undo) if cancel else lambda: None
+        unbilled = ZERO if "final" in self.memo else max(ZERO, ceiling - self._charged)
+        self._reservation = exa.ctx.spending(unbilled)
+        self._withdraw_cancel = exa.ctx.on_cancel(self._cancel_at_exa) if cancel else lambda: None
         for earlier, count in self.memo.get("billed", {}).items():
             exa.ctx.billed_elsewhere(earlier, count)
 
     @staticmethod
-    def was_begun(ctx: Context) -> bool:
+    def was_sent(ctx: Context) -> bool:
         """Whether this firing had sent its create before the run was resumed."""
         return "mark" in (ctx.recall("job") or {})
 
     @staticmethod
-    def tell(ctx: Context, id: str, now: Json) -> None:
-        """Give news to the job with this id, if any node of the run started it."""
-        if job := _STARTED.get((hash(ctx.run), id)):
-            job._learn(now, recreate=job._ctx is ctx)
+    def report_state(ctx: Context, id: str, now: Json) -> None:
+        """Settle the job with this id if `now` shows its end, whichever node started it."""
+        if job := ctx.run_state(_StartedJobs).get(id):
+            job._settle_if_ended(now, recreate=job._ctx is ctx)
 
     async def start(
         self, create: Callable[[Json], Awaitable[BaseModel]], labels: Json | None
     ) -> Json:
-        """The job as it was first made. `create` gets `labels` with the job's mark, as metadata."""
+        """Create the job, or take up an earlier attempt's, and return it as Exa first showed it.
+
+        `create` is given the metadata to send: `labels` and the job's mark.
+        """
         try:
-            if made := await self._made():
-                said = f"Took up the {self._what} that this run had created."
-                self._ctx.notice("reattached", said)
+            if made := await self._find_created():
+                message = f"Took up the {self._what} that this run had created."
+                self._ctx.notice("reattached", message)
             else:
                 made = await self._create(create, {**(labels or {}), MARK: self._mark()})
         finally:
             if not self._ceiling:
-                self._assume()
-        _STARTED[hash(self._ctx.run), made["id"]] = self
+                self._bill_worst_case()
+        self._ctx.run_state(_StartedJobs)[made["id"]] = self
         return made
 
     @asynccontextmanager
     async def reserved(self) -> AsyncIterator[None]:
         """Hold the ceiling within the cap. A job that has not ended by the exit is billed at it."""
-        async with self._bill:
+        async with self._reservation:
             try:
                 yield
             finally:
-                if not self._ctx.run.scheduler.stopped:  # else `_undo` learns more
-                    self._assume()
+                if not self._ctx.stopping:  # else `_cancel_at_exa` bills what it really cost
+                    self._bill_worst_case()
 
     def note(self, **facts: object) -> None:
+        """Add to `memo`, and write it to the journal."""
         self.memo = {**self.memo, **facts}
         self._ctx.remember("job", self.memo)
 
     def discard(self) -> None:
-        """There is no job after all, so it costs nothing."""
+        """Take the job off the bill, since it turned out not to exist at Exa."""
         self._charge(ZERO)
-        self._count({})
-        self._release()
+        self._count_billed_apart({})
+        self._allow_recreation()
 
-    def _release(self) -> None:
+    def _allow_recreation(self) -> None:
         """Let a resumed run create the job anew. What this one cost stays on the bill."""
         billed = Counter(self.memo.get("billed")) + Counter(self._counted)
         self.memo = {"attempt": self.memo["attempt"] + 1, "billed": dict(billed)}
@@ -123,11 +142,11 @@ class RemoteJob:
 
     async def _create(self, create: Callable[[Json], Awaitable[BaseModel]], labels: Json) -> Json:
         if not self._ceiling:
-            async with self._ctx.spending(_ANY_ROOM):  # its price is unknown, but is not nothing
+            async with self._ctx.spending(_TOKEN_PRICE):
                 pass
         self._exa.on_intent = self._note_intent
         try:
-            made = await plain(create(labels))
+            made = await as_json(create(labels))
         except ProviderError as error:
             if "mark" not in self.memo:
                 raise
@@ -135,7 +154,7 @@ class RemoteJob:
                 self.discard()
                 raise
             with suppress(ProviderError):
-                if found := await self._made():
+                if found := await self._find_created():
                     return found
                 self.note(failed=(error.status or 0) >= 500)
             advice = f"Exa may have created the {self._what}: resume the run to look for it."
@@ -144,19 +163,22 @@ class RemoteJob:
         return made
 
     def _note_intent(self, sending: bool) -> None:
+        """Write the mark and the ceiling to the journal first, so that a killed run owes it."""
         pledged = Decimal(self.memo.get("charged", 0))
         self.memo = {k: v for k, v in self.memo.items() if k not in ("mark", "failed")}
-        self.memo |= {"mark": self._mark()} if sending else {}
-        self.memo |= {"charged": str(self._ceiling)}
-        self._bill.pledge(self._ceiling - pledged, "job", self.memo)
+        if sending:
+            self.memo["mark"] = self._mark()
+        self.memo["charged"] = str(self._ceiling)
+        self._reservation.pledge(self._ceiling - pledged, "job", self.memo)
 
     def _mark(self) -> str:
-        """The same in a resumed or replayed run, and in no other firing."""
+        """A hash that is the same when this firing is resumed or replayed, and for no other."""
         ctx = self._ctx
         firing = [ctx.now, ctx.node, ctx.row, ctx.inputs, self.memo["attempt"]]
         return sha256(json.dumps(firing, sort_keys=True, default=str).encode()).hexdigest()[:24]
 
-    async def _made(self) -> Json | None:
+    async def _find_created(self) -> Json | None:
+        """The job, if it exists. If the reply to its create was lost, look for its mark at Exa."""
         if "mark" in self.memo and "made" not in self.memo:
             async for candidate in self._existing():
                 labels = (candidate.get("request") or candidate).get("metadata") or {}
@@ -165,56 +187,62 @@ class RemoteJob:
                     break
         return self.memo.get("made")
 
-    async def _undo(self) -> None:
+    async def _cancel_at_exa(self) -> None:
         try:
-            if self._cancel and "final" not in self.memo and (made := await self._made()):
-                async for _ in Poll(self._ctx, _SECONDS_TO_CONFIRM):
-                    if ending := self._learn(await plain(self._cancel(made["id"]))):
+            if self._cancel and "final" not in self.memo and (made := await self._find_created()):
+                async for _ in Poll(self._ctx, _MAX_CANCEL_SECONDS):
+                    if ending := self._settle_if_ended(await as_json(self._cancel(made["id"]))):
                         if ending.cancelled:
-                            said = f"Cancelled the {self._what} {made['id']} at Exa."
-                            self._ctx.notice("job_cancelled", said)
+                            message = f"Cancelled the {self._what} {made['id']} at Exa."
+                            self._ctx.notice("job_cancelled", message)
                         return
                 raise BlockError(f"Exa has not confirmed the cancel of {made['id']}.", "timeout")
         finally:
-            self._assume()
+            self._bill_worst_case()
 
-    def _learn(self, now: Json, recreate: bool = True) -> Ending | None:
+    def _settle_if_ended(self, now: Json, recreate: bool = True) -> JobEnding | None:
+        """If `now` shows that the job has ended, bill what it cost and return how it ended.
+
+        With `recreate`, a cancelled job is created anew when the run is resumed.
+        """
         if "made" not in self.memo or not (ending := self._ending(self.memo["made"], now)):
             return None
         if "mark" in self.memo:  # a replayed create has none, and costs nothing
             counts = self._expected if ending.counts is None else ending.counts
             self.memo = {**self.memo, "final": dict(counts)}
             self._charge(self._ceiling if ending.usd is None else ending.usd, ending.usd is None)
-            self._count(counts)
-        self._withdraw()
+            self._count_billed_apart(counts)
+        self._withdraw_cancel()
         if ending.cancelled and recreate:
-            self._release()
+            self._allow_recreation()
         return ending
 
-    def _assume(self) -> None:
+    def _bill_worst_case(self) -> None:
         """Bill the most, unless the job's end is known or there surely is no job."""
         if "final" in self.memo:
-            self._count(self.memo["final"])
+            self._count_billed_apart(self.memo["final"])
         elif "mark" in self.memo and not self.memo.get("failed"):
             self._charge(self._ceiling, estimated=True)
-            self._count(self._expected)
+            self._count_billed_apart(self._expected)
         elif "charged" in self.memo:
             self._charge(ZERO)
 
     def _charge(self, total: Decimal, estimated: bool = False) -> None:
+        """Bring the job's dollars on the bill to `total`."""
         due, self._charged = total - self._charged, total
         self.memo = {**self.memo, "charged": str(total)}
-        self._bill.settle(due, estimated, "job", self.memo)
+        self._reservation.settle(due, estimated, "job", self.memo)
 
-    def _count(self, counts: Mapping[str, int]) -> None:
+    def _count_billed_apart(self, counts: Mapping[str, int]) -> None:
+        """Bring the work that the bill shows as billed apart to `counts`."""
         for what in {**self._counted, **counts}:
             if change := counts.get(what, 0) - self._counted.get(what, 0):
                 self._ctx.billed_elsewhere(what, change)
         self._counted = counts
         if counts:
-            said = "Exa bills Websets apart, and the cap cannot limit what one costs."
-            self._ctx.notice("billed_elsewhere", said)
+            message = "Exa bills Websets apart, and the cap cannot limit what one costs."
+            self._ctx.notice("billed_elsewhere", message)
 
 
-def unmarked(metadata: Json | None) -> Json:
+def without_mark(metadata: Json | None) -> Json:
     return {name: value for name, value in (metadata or {}).items() if name != MARK}

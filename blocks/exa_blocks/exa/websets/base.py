@@ -7,43 +7,43 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator
 
 from block_runtime import Example, SchemaField
-from exa_blocks.exa.remote.blocks import Addressed, Id, RemoteBlock
-from exa_blocks.exa.remote.client import Json, given
+from exa_blocks.exa.remote.blocks import Id, IdInputs, RemoteBlock
+from exa_blocks.exa.remote.client import Json, without_empty
 from exa_blocks.exa.settings import advanced
 
 
-def _word(value: Any) -> Any:
+def _snake_case(value: Any) -> Any:
     return "_".join(value.lower().split()) if isinstance(value, str) else value
 
 
-def _filled(value: Any) -> Any:
+def _without_blanks(value: Any) -> Any:
     return [text for text in value if str(text).strip()] if isinstance(value, list) else value
 
 
-AnyCase = BeforeValidator(_word)
+AnyCase = BeforeValidator(_snake_case)
 Entity = Annotated[
     Literal["auto", "company", "person", "article", "research_paper", "custom"], AnyCase
 ]
 Source = Annotated[Literal["import", "webset"], AnyCase]
 Format = Annotated[Literal["text", "date", "number", "options", "email", "phone", "url"], AnyCase]
-Criteria = Annotated[list[str], BeforeValidator(_filled)]
+Criteria = Annotated[list[str], BeforeValidator(_without_blanks)]
 
 SEARCH = {"search_query": "cancelling asyncio tasks", "search_count": 2}
 RUNNING = ("exa.websets.create", {**SEARCH, "wait_for_initial_results": False})
 FINISHED = ("exa.websets.create", SEARCH)
-"""Webset for examples to start from."""
+"""`RUNNING` and `FINISHED` are the setup of an example that needs a Webset in that state."""
 
 
 class WebsetBlock(RemoteBlock):
     category = "WEBSETS"
 
 
-class OfWebset(Addressed):
+class OfWebset(IdInputs):
     webset_id: Id = SchemaField(description="The Webset's id, or your external id for it.")
 
 
-def example(*steps: tuple[str, Json], inputs: Json | None = None, **outputs: Any) -> Example:
-    return Example(inputs or {}, outputs, steps)
+def example(*setup: tuple[str, Json], inputs: Json | None = None, **outputs: Any) -> Example:
+    return Example(inputs or {}, outputs, setup)
 
 
 def count_pin() -> Any:
@@ -67,7 +67,7 @@ def types_pin() -> Any:
 
 
 def entity(kind: str | None, description: str | None = None) -> Json | None:
-    """A description makes an entity a custom one."""
+    """A request's `entity`, or None for Exa to choose. With a description it is a custom one."""
     if description and kind not in (None, "auto", "custom"):
         raise ValueError(f"an entity's description is for the type custom, not {kind}")
     if kind == "custom" and not description:
@@ -81,8 +81,8 @@ def criteria(texts: Sequence[str]) -> list[Json]:
     return [{"description": text} for text in texts]
 
 
-def paired(what: str, first: Sequence[Any], *others: Sequence[Any]) -> list[tuple[Any, ...]]:
-    """Parallel lists side by side. The later ones may be shorter."""
+def zip_settings(what: str, first: Sequence[Any], *others: Sequence[Any]) -> list[tuple[Any, ...]]:
+    """Parallel lists, zipped. `others` may be shorter than `first`, and are padded with None."""
     if any(len(other) > len(first) for other in others):
         raise ValueError(f"there are more settings for {what} than {what}")
     return list(zip_longest(first, *others))
@@ -94,19 +94,21 @@ def sources(
     relationships: Sequence[str] = (),
     limits: Sequence[int] = (),
 ) -> list[Json]:
-    paired("relationships", relationships, limits)
+    """A request's list of imports and Websets, from the parallel lists of a block's inputs."""
+    zip_settings("relationships", relationships, limits)  # refuses more limits than relationships
     return [
-        given(
-            id=id,
-            source=kind or "import",
-            relationship=relationship and {"definition": relationship, "limit": limit or 10},
-        )
-        for id, kind, relationship, limit in paired("sources", ids, types, relationships, limits)
+        _source(*settings)
+        for settings in zip_settings("sources", ids, types, relationships, limits)
     ]
+
+
+def _source(id: str, kind: str | None, relationship: str | None, limit: int | None) -> Json:
+    related = {"definition": relationship, "limit": limit or 10} if relationship else None
+    return without_empty(id=id, source=kind or "import", relationship=related)
 
 
 def enrichment(description: str | None, format: str | None, options: Sequence[str] | None) -> Json:
     if format == "options" and not options:
         raise ValueError("the format options needs some options")
     labels = [{"label": label} for label in options or ()]
-    return given(description=description, format=format, options=labels)
+    return without_empty(description=description, format=format, options=labels)

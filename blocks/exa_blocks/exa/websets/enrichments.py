@@ -10,12 +10,19 @@ from block_runtime import Estimate, SchemaField
 from exa_blocks.exa.remote.blocks import (
     Id,
     Metadata,
-    Values,
+    PinValues,
     interval_pin,
     metadata_pin,
     timeout_pin,
 )
-from exa_blocks.exa.remote.client import Json, Remote, deleted, given, plain, segment
+from exa_blocks.exa.remote.client import (
+    ExaClient,
+    Json,
+    as_json,
+    confirm_deletion,
+    path_segment,
+    without_empty,
+)
 from exa_blocks.exa.remote.jobs import RemoteJob
 from exa_blocks.exa.remote.polling import Poll
 from exa_blocks.exa.settings import Query, advanced
@@ -23,17 +30,17 @@ from exa_blocks.exa.websets import base, billing, shapes
 from exa_blocks.exa.websets.base import RUNNING, OfWebset, WebsetBlock, example
 from exa_blocks.exa.websets.pins import outputs
 from exa_blocks.exa.websets.shapes import BUSY, enrichment_pins
-from exa_blocks.exa.websets.watch import Watch, items_of, jobs_of, read
+from exa_blocks.exa.websets.watch import WebsetWatch, items_of, jobs_of, read_webset
 
-_ASKED = {"description": "How it cancels"}
-_STARTED = (RUNNING, ("exa.websets.create_enrichment", _ASKED))
+_EXAMPLE_INPUTS = {"description": "How it cancels"}
+_STARTED = (RUNNING, ("exa.websets.create_enrichment", _EXAMPLE_INPUTS))
 
 
 class OfEnrichment(OfWebset):
     enrichment_id: Id = SchemaField(description="The enrichment's id.")
 
 
-async def _values(exa: Remote, webset_id: str, id: str) -> list[Json]:
+async def _enriched_items(exa: ExaClient, webset_id: str, id: str) -> list[Json]:
     """The items for which an enrichment has found something."""
     items = [shapes.item(item, {}) async for item in items_of(exa, webset_id)]
     return [
@@ -43,7 +50,16 @@ async def _values(exa: Remote, webset_id: str, id: str) -> list[Json]:
     ]
 
 
-def _follow(watch: Watch, id: str) -> Values:
+async def _expected_item_count(exa: ExaClient, webset_id: str) -> int:
+    """The items that a Webset has, and those that its unfinished searches may yet find."""
+    searches = shapes.list_in(await read_webset(exa, webset_id), "searches")
+    unfinished = [search for search in searches if search.get("status") in BUSY]
+    requested = sum(search.get("count") or 0 for search in unfinished)
+    present = len([1 async for _ in items_of(exa, webset_id)])
+    return present + requested - shapes.found_count(*unfinished)
+
+
+def _items_until_done(watch: WebsetWatch, id: str) -> PinValues:
     return watch.until(lambda: watch.part("enrichments", id).get("status") not in BUSY)
 
 
@@ -51,7 +67,9 @@ class ExaCreateEnrichmentBlock(WebsetBlock):
     """Have Exa find out one more thing about each item of a Webset."""
 
     id, name = "71146ae8-0cb1-4a15-8cde-eae30de71cb6", "exa.websets.create_enrichment"
-    example = example(RUNNING, inputs={**_ASKED, "wait_for_completion": True}, items_enriched=2)
+    example = example(
+        RUNNING, inputs={**_EXAMPLE_INPUTS, "wait_for_completion": True}, items_enriched=2
+    )
     Output = outputs(
         "item* enrichment_id webset_id status title description format instructions "
         "items_enriched completion_time"
@@ -74,21 +92,18 @@ class ExaCreateEnrichmentBlock(WebsetBlock):
             base.enrichment(self.description, self.format, self.options)
             return self
 
-    async def stream(self, inputs: Input, exa: Remote) -> Values:
-        client, webset = exa.websets.enrichments, segment(inputs.webset_id)
+    async def stream(self, inputs: Input, exa: ExaClient) -> PinValues:
+        client, webset = exa.websets.enrichments, path_segment(inputs.webset_id)
         body = base.enrichment(inputs.description, inputs.format, inputs.options)
-        labels = (inputs.metadata or {}) | given(title=inputs.title)
-        searches = shapes.parts(await read(exa, inputs.webset_id), "searches")
-        going = [search for search in searches if search.get("status") in BUSY]
-        to_come = sum(search.get("count") or 0 for search in going) - shapes.found_count(*going)
-        items = len([1 async for _ in items_of(exa, inputs.webset_id)])
+        labels = (inputs.metadata or {}) | without_empty(title=inputs.title)
+        items = await _expected_item_count(exa, inputs.webset_id)
         job = RemoteJob(
             exa,
             "enrichment",
             lambda: jobs_of(exa, inputs.webset_id, "enrichments"),
             partial(client.cancel, webset),
             partial(billing.ending, 1),
-            expected={billing.VALUES: items + to_come},
+            expected={billing.VALUES: items},
         )
         made = await job.start(
             lambda marked: client.create(webset, body | {"metadata": marked}), labels
@@ -96,13 +111,13 @@ class ExaCreateEnrichmentBlock(WebsetBlock):
         if not inputs.wait_for_completion:
             yield enrichment_pins(made)
             return
-        watch = Watch(exa, inputs.webset_id, Poll(exa.ctx, inputs.polling_timeout), job)
-        async for item in _follow(watch, made["id"]):
+        watch = WebsetWatch(exa, inputs.webset_id, Poll(exa.ctx, inputs.polling_timeout), job)
+        async for item in _items_until_done(watch, made["id"]):
             yield item
         enrichment = watch.part("enrichments", made["id"])
         watch.check(f"the enrichment {made['id']}", enrichment)
-        count = len(await _values(exa, inputs.webset_id, made["id"]))
-        yield enrichment_pins(enrichment) | watch.ending(enrichment) | {"items_enriched": count}
+        count = len(await _enriched_items(exa, inputs.webset_id, made["id"]))
+        yield enrichment_pins(enrichment) | watch.wait_pins(enrichment) | {"items_enriched": count}
 
     def estimate(self, inputs: Input, unknown: Mapping[str, int | None]) -> Estimate:
         return billing.estimate({billing.VALUES: None})
@@ -119,8 +134,8 @@ class ExaGetEnrichmentBlock(WebsetBlock):
         "metadata"
     )
 
-    async def fetch(self, inputs: OfEnrichment, exa: Remote) -> Json:
-        return enrichment_pins(await plain(exa.websets.enrichments.get(*inputs.address)))
+    async def fetch(self, inputs: OfEnrichment, exa: ExaClient) -> Json:
+        return enrichment_pins(await as_json(exa.websets.enrichments.get(*inputs.path_ids)))
 
 
 class ExaUpdateEnrichmentBlock(WebsetBlock):
@@ -141,12 +156,12 @@ class ExaUpdateEnrichmentBlock(WebsetBlock):
             base.enrichment(self.description, self.format, self.options)
             return self
 
-    async def fetch(self, inputs: Input, exa: Remote) -> Json:
+    async def fetch(self, inputs: Input, exa: ExaClient) -> Json:
         changes = base.enrichment(inputs.description, inputs.format, inputs.options)
         changes |= inputs.model_dump(include={"metadata"}, exclude_none=True)
-        webset, id = inputs.address
+        webset, id = inputs.path_ids
         await exa.websets.enrichments.update(webset, id, changes)  # its reply is empty
-        changed = await plain(exa.websets.enrichments.get(webset, id))
+        changed = await as_json(exa.websets.enrichments.get(webset, id))
         return enrichment_pins(changed) | {"success": "true"}
 
 
@@ -158,9 +173,9 @@ class ExaCancelEnrichmentBlock(WebsetBlock):
     Input = OfEnrichment
     Output = outputs("enrichment_id status items_enriched_before_cancel success")
 
-    async def fetch(self, inputs: OfEnrichment, exa: Remote) -> Json:
-        pins = enrichment_pins(await plain(exa.websets.enrichments.cancel(*inputs.address)))
-        values = await _values(exa, inputs.webset_id, inputs.enrichment_id)
+    async def fetch(self, inputs: OfEnrichment, exa: ExaClient) -> Json:
+        pins = enrichment_pins(await as_json(exa.websets.enrichments.cancel(*inputs.path_ids)))
+        values = await _enriched_items(exa, inputs.webset_id, inputs.enrichment_id)
         return pins | {"items_enriched_before_cancel": len(values), "success": "true"}
 
 
@@ -172,8 +187,8 @@ class ExaDeleteEnrichmentBlock(WebsetBlock):
     Input = OfEnrichment
     Output = outputs("enrichment_id success")
 
-    async def fetch(self, inputs: OfEnrichment, exa: Remote) -> Json:
-        await deleted(exa, "enrichment", exa.websets.enrichments.delete(*inputs.address))
+    async def fetch(self, inputs: OfEnrichment, exa: ExaClient) -> Json:
+        await confirm_deletion(exa, "enrichment", exa.websets.enrichments.delete(*inputs.path_ids))
         return {"enrichment_id": inputs.enrichment_id, "success": "true"}
 
 
@@ -192,12 +207,17 @@ class ExaWaitForEnrichmentBlock(WebsetBlock):
         check_interval: float = interval_pin(5)
         sample_results: bool = advanced("Give the values of the first items.", True)
 
-    async def stream(self, inputs: Input, exa: Remote) -> Values:
-        watch = Watch(exa, inputs.webset_id, Poll(exa.ctx, inputs.timeout, inputs.check_interval))
-        async for item in _follow(watch, inputs.enrichment_id):
+    async def stream(self, inputs: Input, exa: ExaClient) -> PinValues:
+        watch = WebsetWatch(
+            exa, inputs.webset_id, Poll(exa.ctx, inputs.timeout, inputs.check_interval)
+        )
+        async for item in _items_until_done(watch, inputs.enrichment_id):
             yield item
-        yield watch.ending(enrichment := watch.part("enrichments", inputs.enrichment_id))
+        enrichment = watch.part("enrichments", inputs.enrichment_id)
+        yield watch.wait_pins(enrichment)
         watch.check(f"the enrichment {inputs.enrichment_id}", enrichment)
-        values = await _values(exa, inputs.webset_id, inputs.enrichment_id)
-        yield (pins := enrichment_pins(enrichment)) | {"enrichment_title": pins["title"]}
-        yield {"items_enriched": len(values), "sample_data": values[: 5 * inputs.sample_results]}
+        values = await _enriched_items(exa, inputs.webset_id, inputs.enrichment_id)
+        pins = enrichment_pins(enrichment)
+        yield pins | {"enrichment_title": pins["title"]}
+        sample = values[:5] if inputs.sample_results else []
+        yield {"items_enriched": len(values), "sample_data": sample}

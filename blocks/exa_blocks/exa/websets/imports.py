@@ -11,43 +11,46 @@ from pydantic import model_validator
 from block_runtime import BlockError, Call, Estimate, Provider, Schema, SchemaField
 from exa_blocks.exa.provider import EXA
 from exa_blocks.exa.remote.blocks import (
-    Addressed,
     Id,
+    IdInputs,
     Metadata,
-    Paged,
-    Values,
-    listed,
+    PagingInputs,
+    PinValues,
+    fields_as_pins,
+    list_outputs,
     metadata_pin,
-    named,
 )
-from exa_blocks.exa.remote.client import Json, PagedList, Remote, deleted, plain
+from exa_blocks.exa.remote.client import ExaClient, Json, PagedList, as_json, confirm_deletion
 from exa_blocks.exa.remote.jobs import RemoteJob
 from exa_blocks.exa.settings import Query, advanced
 from exa_blocks.exa.websets import base, billing, shapes
 from exa_blocks.exa.websets.base import WebsetBlock, example
 from exa_blocks.exa.websets.pins import outputs
 
-_MAX_BYTES = 50_000_000
-_ASKED = {"title": "Customers", "csv_data": "url\nhttps://example.org\n"}
-_STARTED = ("exa.websets.create_import", _ASKED)
+_MAX_CSV_BYTES = 50_000_000
+_EXAMPLE_INPUTS = {"title": "Customers", "csv_data": "url\nhttps://example.org\n"}
+_STARTED = ("exa.websets.create_import", _EXAMPLE_INPUTS)
 
 
-class _Keyless(Provider):
+class _UploadServer(Provider):
     def headers(self, key: str | None) -> dict[str, str]:
         return {}
 
 
-class OfImport(Addressed):
+class OfImport(IdInputs):
     import_id: Id = SchemaField(description="The import's id.")
 
 
-def _pins(found: Json) -> Json:
+def _import_pins(found: Json) -> Json:
     extra = {"entity_type": shapes.entity_type(found), "count": int(found.get("count") or 0)}
-    return named(found, "import_id") | extra
+    return fields_as_pins(found, "import_id") | extra
 
 
-def _rows(text: str, column: int) -> list[list[str]]:
-    """The header and the rows that hold something, under whichever separator the header has."""
+def _parse_csv(text: str, column: int) -> list[list[str]]:
+    """The header and the rows that are not blank, split at the separator that the header uses.
+
+    Raises ValueError unless every row has an identifier in `column`.
+    """
     text = text.removeprefix("\ufeff").strip("\r\n")
     separator = max(",;\t", key=text.partition("\n")[0].count)
     try:
@@ -67,12 +70,15 @@ def _rows(text: str, column: int) -> list[list[str]]:
     return rows
 
 
-async def _upload(exa: Remote, url: str, file: bytes) -> None:
-    """Without the key. The URL may be a private one only below Exa's own base URL."""
-    home = f"{exa.ctx.run.credentials.base_url(EXA)}/"
+async def _upload(exa: ExaClient, url: str, file: bytes) -> None:
+    """PUT the file to the URL that Exa gave for it, without the API key.
+
+    A URL below Exa's base URL is sent as a path, since only then may it be a private address.
+    """
+    base_url = f"{exa.ctx.base_url(EXA)}/"
     call = Call(
-        _Keyless(EXA.name, "Exa's upload server", EXA.base_url),
-        url.replace(home, "/", 1) if url.startswith(home) else url,
+        _UploadServer(EXA.name, "Exa's upload server", EXA.base_url),
+        url.replace(base_url, "/", 1) if url.startswith(base_url) else url,
         method="PUT",
         headers={"Content-Type": "text/csv"},
         body=file,
@@ -88,7 +94,7 @@ class ExaCreateImportBlock(WebsetBlock):
     """Upload rows of CSV text as an import."""
 
     id, name = "020a35d8-8a53-4e60-8b60-1de5cbab1df3", "exa.websets.create_import"
-    example = example(inputs=_ASKED, count=1, status="completed")
+    example = example(inputs=_EXAMPLE_INPUTS, count=1, status="completed")
     Output = outputs(
         "import_id status title count entity_type upload_url upload_valid_until created_at"
     )
@@ -106,18 +112,19 @@ class ExaCreateImportBlock(WebsetBlock):
         def _can_be_sent(self) -> Self:
             if not base.entity(self.entity_type, self.entity_description):
                 raise ValueError("an import needs an entity_type other than auto")
-            if len(self.csv_data.encode()) > _MAX_BYTES:
+            if len(self.csv_data.encode()) > _MAX_CSV_BYTES:
                 raise ValueError("csv_data is over Exa's limit of 50 MB: split it")
-            _rows(self.csv_data, self.column)
+            _parse_csv(self.csv_data, self.column)
             return self
 
         @property
         def column(self) -> int:
             return self.identifier_column if self.url_column is None else self.url_column
 
-    async def fetch(self, inputs: Input, exa: Remote) -> Json:
-        imports, rows = exa.websets.imports, _rows(inputs.csv_data, inputs.column)
-        csv.writer(text := io.StringIO()).writerows(rows)
+    async def fetch(self, inputs: Input, exa: ExaClient) -> Json:
+        imports, rows = exa.websets.imports, _parse_csv(inputs.csv_data, inputs.column)
+        text = io.StringIO()
+        csv.writer(text).writerows(rows)
         file = text.getvalue().encode()
         body = {
             "title": inputs.title,
@@ -142,7 +149,7 @@ class ExaCreateImportBlock(WebsetBlock):
         if not job.memo.get("uploaded"):
             await _upload(exa, made["uploadUrl"], file)
             job.note(uploaded=True)
-        pins = _pins(made | await plain(imports.get(made["id"])))
+        pins = _import_pins(made | await as_json(imports.get(made["id"])))
         if pins["status"] == "failed":
             reason = pins.get("failed_message") or pins.get("failed_reason")
             raise BlockError(f"The import {made['id']} failed at Exa: {reason}", "job_failed")
@@ -163,8 +170,8 @@ class ExaGetImportBlock(WebsetBlock):
         "failed_reason failed_message created_at updated_at metadata"
     )
 
-    async def fetch(self, inputs: OfImport, exa: Remote) -> Json:
-        return _pins(await plain(exa.websets.imports.get(*inputs.address)))
+    async def fetch(self, inputs: OfImport, exa: ExaClient) -> Json:
+        return _import_pins(await as_json(exa.websets.imports.get(*inputs.path_ids)))
 
 
 class ExaListImportsBlock(WebsetBlock):
@@ -172,12 +179,12 @@ class ExaListImportsBlock(WebsetBlock):
 
     id, name = "65323630-f7e9-4692-a624-184ba14c0686", "exa.websets.list_imports"
     example = example(_STARTED, inputs={"limit": 1}, imports=lambda found: len(found) == 1)
-    Input = Paged
+    Input = PagingInputs
     Output = outputs("import_item* imports has_more next_cursor")
 
-    def stream(self, inputs: Paged, exa: Remote) -> Values:
+    def stream(self, inputs: PagingInputs, exa: ExaClient) -> PinValues:
         listing = PagedList(exa.websets.imports.list, inputs.limit, inputs.cursor)
-        return listed(exa, listing, _pins, "import_item", "imports")
+        return list_outputs(exa, listing, _import_pins, "import_item", "imports")
 
 
 class ExaDeleteImportBlock(WebsetBlock):
@@ -188,6 +195,6 @@ class ExaDeleteImportBlock(WebsetBlock):
     Input = OfImport
     Output = outputs("import_id success")
 
-    async def fetch(self, inputs: OfImport, exa: Remote) -> Json:
-        await deleted(exa, "import", exa.websets.imports.delete(*inputs.address))
+    async def fetch(self, inputs: OfImport, exa: ExaClient) -> Json:
+        await confirm_deletion(exa, "import", exa.websets.imports.delete(*inputs.path_ids))
         return {"import_id": inputs.import_id, "success": "true"}

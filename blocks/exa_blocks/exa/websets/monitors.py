@@ -8,22 +8,30 @@ from pydantic import AfterValidator, model_validator
 
 from block_runtime import Estimate, SchemaField
 from exa_blocks.exa.remote.blocks import (
-    Addressed,
     Id,
+    IdInputs,
     Metadata,
-    Paged,
-    Values,
-    listed,
+    PagingInputs,
+    PinValues,
+    fields_as_pins,
+    list_outputs,
     metadata_pin,
-    named,
 )
-from exa_blocks.exa.remote.client import Json, PagedList, Remote, deleted, given, plain, segment
+from exa_blocks.exa.remote.client import (
+    ExaClient,
+    Json,
+    PagedList,
+    as_json,
+    confirm_deletion,
+    path_segment,
+    without_empty,
+)
 from exa_blocks.exa.remote.jobs import RemoteJob
 from exa_blocks.exa.settings import advanced
 from exa_blocks.exa.websets import base, billing
 from exa_blocks.exa.websets.base import RUNNING, OfWebset, WebsetBlock, example
 from exa_blocks.exa.websets.pins import outputs
-from exa_blocks.exa.websets.watch import read
+from exa_blocks.exa.websets.watch import read_webset
 
 _WEEKLY = {"cron_expression": "0 9 * * 1"}
 _STARTED = (RUNNING, ("exa.websets.create_monitor", _WEEKLY))
@@ -39,13 +47,13 @@ def _daily_at_most(cron: str) -> str:
 Cron = Annotated[str, AfterValidator(_daily_at_most)]
 
 
-class OfMonitor(Addressed):
+class OfMonitor(IdInputs):
     monitor_id: Id = SchemaField(description="The monitor's id.")
 
 
-def _pins(monitor: Json) -> Json:
+def _monitor_pins(monitor: Json) -> Json:
     cadence, behavior = monitor.get("cadence") or {}, monitor.get("behavior") or {}
-    return named(monitor, "monitor_id") | {
+    return fields_as_pins(monitor, "monitor_id") | {
         "behavior_type": behavior.get("type"),
         "behavior_config": behavior.get("config"),
         "cron_expression": cadence.get("cron"),
@@ -88,15 +96,15 @@ class ExaCreateMonitorBlock(WebsetBlock):
             base.entity(self.entity_type)
             return self
 
-    async def fetch(self, inputs: Input, exa: Remote) -> Json:
-        search = given(
+    async def fetch(self, inputs: Input, exa: ExaClient) -> Json:
+        search = without_empty(
             query=inputs.search_query,
             count=inputs.search_count,
             criteria=base.criteria(inputs.search_criteria),
             entity=base.entity(inputs.entity_type),
             behavior=inputs.search_behavior,
         )
-        monitors, webset = exa.websets.monitors, (await read(exa, inputs.webset_id))["id"]
+        monitors, webset = exa.websets.monitors, (await read_webset(exa, inputs.webset_id))["id"]
         body = {
             "websetId": webset,
             "cadence": {"cron": inputs.cron_expression, "timezone": inputs.timezone},
@@ -108,7 +116,7 @@ class ExaCreateMonitorBlock(WebsetBlock):
         made = await job.start(
             lambda labels: monitors.create(body | {"metadata": labels}), inputs.metadata
         )
-        return _pins(made)
+        return _monitor_pins(made)
 
     def estimate(self, inputs: Input, unknown: Mapping[str, int | None]) -> Estimate:
         items = None if "search_count" in unknown else inputs.search_count
@@ -126,8 +134,8 @@ class ExaGetMonitorBlock(WebsetBlock):
         "next_run_at last_run created_at updated_at metadata"
     )
 
-    async def fetch(self, inputs: OfMonitor, exa: Remote) -> Json:
-        return _pins(await plain(exa.websets.monitors.get(*inputs.address)))
+    async def fetch(self, inputs: OfMonitor, exa: ExaClient) -> Json:
+        return _monitor_pins(await as_json(exa.websets.monitors.get(*inputs.path_ids)))
 
 
 class ExaListMonitorsBlock(WebsetBlock):
@@ -137,14 +145,14 @@ class ExaListMonitorsBlock(WebsetBlock):
     example = example(*_STARTED, inputs={"limit": 1}, monitors=lambda found: len(found) == 1)
     Output = outputs("monitor* monitors has_more next_cursor")
 
-    class Input(Paged):
+    class Input(PagingInputs):
         webset_id: str | None = advanced("Only those of this Webset.")
 
-    async def stream(self, inputs: Input, exa: Remote) -> Values:
-        webset = (await read(exa, inputs.webset_id))["id"] if inputs.webset_id else None
+    async def stream(self, inputs: Input, exa: ExaClient) -> PinValues:
+        webset = (await read_webset(exa, inputs.webset_id))["id"] if inputs.webset_id else None
         fetch = partial(exa.websets.monitors.list, webset_id=webset)
         listing = PagedList(fetch, inputs.limit, inputs.cursor)
-        async for values in listed(exa, listing, _pins, "monitor", "monitors"):
+        async for values in list_outputs(exa, listing, _monitor_pins, "monitor", "monitors"):
             yield values
 
 
@@ -163,14 +171,16 @@ class ExaUpdateMonitorBlock(WebsetBlock):
         timezone: str | None = advanced("The time zone of its schedule.")
         metadata: Metadata = metadata_pin()
 
-    async def fetch(self, inputs: Input, exa: Remote) -> Json:
-        changes = given(status=inputs.status and inputs.status.replace("paused", "disabled"))
+    async def fetch(self, inputs: Input, exa: ExaClient) -> Json:
+        changes = without_empty(status="disabled" if inputs.status == "paused" else inputs.status)
         changes |= inputs.model_dump(include={"metadata"}, exclude_none=True)
-        if cadence := given(cron=inputs.cron_expression, timezone=inputs.timezone):
-            before = await plain(exa.websets.monitors.get(*inputs.address))
+        if cadence := without_empty(cron=inputs.cron_expression, timezone=inputs.timezone):
+            before = await as_json(exa.websets.monitors.get(*inputs.path_ids))
             changes["cadence"] = before["cadence"] | cadence
-        changed = await plain(exa.websets.monitors.update(segment(inputs.monitor_id), changes))
-        return _pins(changed) | {"success": "true"}
+        changed = await as_json(
+            exa.websets.monitors.update(path_segment(inputs.monitor_id), changes)
+        )
+        return _monitor_pins(changed) | {"success": "true"}
 
 
 class ExaDeleteMonitorBlock(WebsetBlock):
@@ -181,6 +191,6 @@ class ExaDeleteMonitorBlock(WebsetBlock):
     Input = OfMonitor
     Output = outputs("monitor_id success")
 
-    async def fetch(self, inputs: OfMonitor, exa: Remote) -> Json:
-        await deleted(exa, "monitor", exa.websets.monitors.delete(*inputs.address))
+    async def fetch(self, inputs: OfMonitor, exa: ExaClient) -> Json:
+        await confirm_deletion(exa, "monitor", exa.websets.monitors.delete(*inputs.path_ids))
         return {"monitor_id": inputs.monitor_id, "success": "true"}

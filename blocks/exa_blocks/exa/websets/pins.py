@@ -6,8 +6,8 @@ from exa_blocks.exa.remote import blocks
 from exa_blocks.exa.remote.client import Json
 from exa_blocks.exa.websets.shapes import Item, Webset
 
-_GLOSSARY: blocks.Glossary = {
-    **blocks.COMMON,
+_PINS: blocks.PinTable = {
+    **blocks.COMMON_PINS,
     "updated_at": (str, "When it last changed."),
     "metadata": (Json, "Your own labels for it."),
     "success": (str, 'The text "true".'),
@@ -106,11 +106,11 @@ _GLOSSARY: blocks.Glossary = {
     "failed_message": (str | None, "Why it failed, in words."),
 }
 
-outputs = partial(blocks.outputs, _GLOSSARY)
+outputs = partial(blocks.outputs, _PINS)
 item_outputs = partial(
     blocks.outputs,
     {
-        **_GLOSSARY,
+        **_PINS,
         "enrichments": (Json, "Each enrichment's result with its sources, by id."),
         "next_cursor": (str | None, "Give it as `since_cursor` next time."),
     },

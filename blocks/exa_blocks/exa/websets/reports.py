@@ -5,32 +5,32 @@ from typing import Self
 from pydantic import model_validator
 
 from block_runtime import Schema, SchemaField
-from exa_blocks.exa.remote.client import Json, Remote, given, plain
+from exa_blocks.exa.remote.client import ExaClient, Json, as_json, without_empty
 from exa_blocks.exa.settings import Query, advanced
 from exa_blocks.exa.websets import base, shapes
 from exa_blocks.exa.websets.base import FINISHED, RUNNING, OfWebset, WebsetBlock, example
 from exa_blocks.exa.websets.pins import outputs
-from exa_blocks.exa.websets.shapes import parts, webset_pins
-from exa_blocks.exa.websets.watch import is_idle, items_of, read
+from exa_blocks.exa.websets.shapes import list_in, webset_pins
+from exa_blocks.exa.websets.watch import is_idle, items_of, read_webset
 
 
-async def _overview(exa: Remote, webset_id: str, sample_size: int) -> tuple[Json, Json]:
+async def _overview(exa: ExaClient, webset_id: str, sample_size: int) -> tuple[Json, Json]:
     """The Webset, and the pins that both summaries have."""
-    webset = await read(exa, webset_id)
+    webset = await read_webset(exa, webset_id)
     sample = [shapes.item(item, webset) async for item in items_of(exa, webset_id, sample_size)]
-    kinds = [*map(shapes.entity_type, parts(webset, "searches"))]
+    kinds = [*map(shapes.entity_type, list_in(webset, "searches"))]
     kinds += [item.entity_data.get("type", "") for item in sample]
     return webset, webset_pins(webset) | {
         "entity_type": next(filter(None, kinds), "unknown"),
-        "total_items": shapes.found_count(*parts(webset, "searches")),
+        "total_items": shapes.found_count(*list_in(webset, "searches")),
         "sample_items": sample,
         "enrichment_columns": [
-            shapes.enrichment_pins(each)["title"] for each in parts(webset, "enrichments")
+            shapes.enrichment_pins(each)["title"] for each in list_in(webset, "enrichments")
         ],
     }
 
 
-def _having(status: str, jobs: list[Json]) -> int:
+def _count_with_status(status: str, jobs: list[Json]) -> int:
     return sum(job.get("status") == status for job in jobs)
 
 
@@ -56,28 +56,30 @@ class ExaPreviewWebsetBlock(WebsetBlock):
             base.entity(self.entity_type, self.entity_description)
             return self
 
-    async def fetch(self, inputs: Input, exa: Remote) -> Json:
-        asked = given(
+    async def fetch(self, inputs: Input, exa: ExaClient) -> Json:
+        asked = without_empty(
             query=inputs.query, entity=base.entity(inputs.entity_type, inputs.entity_description)
         )
-        reply = await plain(exa.websets.preview({"search": asked}))
+        reply = await as_json(exa.websets.preview({"search": asked}))
         found = reply.get("search") or {}
         search: Json = {
             "entity_type": shapes.entity_type(found),
             "entity_description": (found.get("entity") or {}).get("description"),
-            "criteria": parts(found, "criteria"),
+            "criteria": list_in(found, "criteria"),
         }
-        columns = [each | {"options": shapes.labels(each)} for each in parts(reply, "enrichments")]
-        tests = "; ".join(criterion["description"] for criterion in search["criteria"])
+        columns = [
+            each | {"options": shapes.labels(each)} for each in list_in(reply, "enrichments")
+        ]
+        checks = "; ".join(criterion["description"] for criterion in search["criteria"])
         advice = {
-            "Say what an item must meet, so that Exa can verify it.": not tests,
+            "Say what an item must meet, so that Exa can verify it.": not checks,
             "Name the facts that you need about each item, to get enrichments.": not columns,
         }
         return search | {
             "preview": {"search": search, "enrichments": columns},
             "enrichment_columns": columns,
             "interpretation": f"Exa looks for the entity {search['entity_type']}, "
-            f"and checks: {tests or 'nothing'}.",
+            f"and checks: {checks or 'nothing'}.",
             "suggestions": [sentence for sentence, applies in advice.items() if applies],
         }
 
@@ -93,8 +95,8 @@ class ExaWebsetStatusBlock(WebsetBlock):
         "is_processing"
     )
 
-    async def fetch(self, inputs: OfWebset, exa: Remote) -> Json:
-        return webset_pins(await read(exa, inputs.webset_id))
+    async def fetch(self, inputs: OfWebset, exa: ExaClient) -> Json:
+        return webset_pins(await read_webset(exa, inputs.webset_id))
 
 
 class ExaWebsetReadyCheckBlock(WebsetBlock):
@@ -107,10 +109,10 @@ class ExaWebsetReadyCheckBlock(WebsetBlock):
     class Input(OfWebset):
         min_items: int = advanced("The fewest items that will do.", 1, ge=0)
 
-    async def fetch(self, inputs: Input, exa: Remote) -> Json:
-        webset = await read(exa, inputs.webset_id)
+    async def fetch(self, inputs: Input, exa: ExaClient) -> Json:
+        webset = await read_webset(exa, inputs.webset_id)
         pins = webset_pins(webset)
-        steps = {
+        recommendations = {
             "needs_search": not pins["search_count"],
             "waiting_for_results": not is_idle(webset),
             "insufficient_items": pins["item_count"] < inputs.min_items,
@@ -118,10 +120,12 @@ class ExaWebsetReadyCheckBlock(WebsetBlock):
             "ready_to_process": True,
         }
         return pins | {
-            "is_ready": not (steps["waiting_for_results"] or steps["insufficient_items"]),
+            "is_ready": not (
+                recommendations["waiting_for_results"] or recommendations["insufficient_items"]
+            ),
             "has_searches": pins["search_count"] > 0,
             "has_enrichments": pins["enrichment_count"] > 0,
-            "recommendation": next(step for step, applies in steps.items() if applies),
+            "recommendation": next(name for name, applies in recommendations.items() if applies),
         }
 
 
@@ -143,20 +147,20 @@ class ExaWebsetSummaryBlock(WebsetBlock):
         include_search_details: bool = advanced("Sum up the searches.", True)
         include_enrichment_details: bool = advanced("Sum up the enrichments.", True)
 
-    async def fetch(self, inputs: Input, exa: Remote) -> Json:
+    async def fetch(self, inputs: Input, exa: ExaClient) -> Json:
         size = inputs.sample_size if inputs.include_sample_items else 0
         webset, pins = await _overview(exa, inputs.webset_id, size)
-        searches, columns = parts(webset, "searches"), parts(webset, "enrichments")
-        monitors = parts(webset, "monitors")
+        searches, columns = list_in(webset, "searches"), list_in(webset, "enrichments")
+        monitors = list_in(webset, "monitors")
         searching = {
             "total_searches": len(searches),
-            "completed_searches": _having("completed", searches),
+            "completed_searches": _count_with_status("completed", searches),
             "total_items_found": pins["total_items"],
             "queries": [search.get("query") for search in searches[:3]],
         }
         enriching = {
             "total_enrichments": len(columns),
-            "completed_enrichments": _having("completed", columns),
+            "completed_enrichments": _count_with_status("completed", columns),
             "enrichment_types": sorted({column.get("format") or "text" for column in columns}),
             "titles": pins["enrichment_columns"][:3],
         }
@@ -165,7 +169,7 @@ class ExaWebsetSummaryBlock(WebsetBlock):
             "enrichment_summary": enriching if inputs.include_enrichment_details else {},
             "monitor_summary": {
                 "total_monitors": len(monitors),
-                "active_monitors": _having("enabled", monitors),
+                "active_monitors": _count_with_status("enabled", monitors),
                 "next_run": min(
                     (m["nextRunAt"] for m in monitors if m.get("nextRunAt")), default=None
                 ),
@@ -189,5 +193,5 @@ class ExaWebsetItemsSummaryBlock(WebsetBlock):
     class Input(OfWebset):
         sample_size: int = advanced("How many items to give.", 5, ge=0, le=10)
 
-    async def fetch(self, inputs: Input, exa: Remote) -> Json:
+    async def fetch(self, inputs: Input, exa: ExaClient) -> Json:
         return (await _overview(exa, inputs.webset_id, inputs.sample_size))[1]

@@ -1,23 +1,23 @@
 """Blocks for the searches of a Webset."""
 
-import asyncio
 from collections.abc import Mapping
 from functools import partial
 from typing import Annotated, Literal, Self
 from weakref import WeakValueDictionary
 
+import anyio
 from pydantic import model_validator
 
 from block_runtime import Estimate, SchemaField
 from exa_blocks.exa.remote.blocks import (
     Id,
     Metadata,
-    Values,
+    PinValues,
     interval_pin,
     metadata_pin,
     timeout_pin,
 )
-from exa_blocks.exa.remote.client import Json, Remote, given, plain, segment
+from exa_blocks.exa.remote.client import ExaClient, Json, as_json, path_segment, without_empty
 from exa_blocks.exa.remote.jobs import RemoteJob
 from exa_blocks.exa.remote.polling import Poll
 from exa_blocks.exa.settings import Query, advanced
@@ -25,12 +25,14 @@ from exa_blocks.exa.websets import base, billing
 from exa_blocks.exa.websets.base import RUNNING, OfWebset, WebsetBlock, example
 from exa_blocks.exa.websets.pins import outputs
 from exa_blocks.exa.websets.shapes import BUSY, search_pins
-from exa_blocks.exa.websets.watch import Watch, jobs_of
+from exa_blocks.exa.websets.watch import WebsetWatch, jobs_of
 
-_ASKED = {"query": "thread pools", "count": 2}
-_STARTED = (RUNNING, ("exa.websets.create_search", _ASKED))
-_TURNS: WeakValueDictionary[tuple[str, str, str], asyncio.Lock] = WeakValueDictionary()
-"""Rows of one run that look for the same search take turns, so that only one creates it."""
+_EXAMPLE_INPUTS = {"query": "thread pools", "count": 2}
+_STARTED = (RUNNING, ("exa.websets.create_search", _EXAMPLE_INPUTS))
+
+
+class _SearchLocks(WeakValueDictionary[tuple[str, str], anyio.Lock]):
+    """A run's locks, by Webset and query, so that only one row creates a search that many want."""
 
 
 class OfSearch(OfWebset):
@@ -52,7 +54,7 @@ class _NewSearch(OfWebset):
         return self
 
     def body(self) -> Json:
-        return given(
+        return without_empty(
             query=self.query,
             count=self.count,
             entity=base.entity(self.entity_type, self.entity_description),
@@ -60,9 +62,9 @@ class _NewSearch(OfWebset):
         )
 
 
-class _Creator(WebsetBlock):
-    async def create(self, inputs: _NewSearch, exa: Remote) -> tuple[RemoteJob, Json]:
-        searches, webset, body = exa.websets.searches, segment(inputs.webset_id), inputs.body()
+class _SearchCreatingBlock(WebsetBlock):
+    async def create(self, inputs: _NewSearch, exa: ExaClient) -> tuple[RemoteJob, Json]:
+        searches, webset, body = exa.websets.searches, path_segment(inputs.webset_id), inputs.body()
         if inputs.behavior == "merge":
             exa.ctx.notice("translated", "Exa has no behavior merge, so append was sent.")
         enrichments = jobs_of(exa, inputs.webset_id, "enrichments")
@@ -86,15 +88,17 @@ class _Creator(WebsetBlock):
         return billing.estimate({billing.ITEMS: items, billing.VALUES: None})
 
 
-def _follow(watch: Watch, id: str) -> Values:
+def _items_until_done(watch: WebsetWatch, id: str) -> PinValues:
     return watch.until(lambda: watch.part("searches", id).get("status") not in BUSY, id)
 
 
-class ExaCreateWebsetSearchBlock(_Creator):
+class ExaCreateWebsetSearchBlock(_SearchCreatingBlock):
     """Find more items for a Webset."""
 
     id, name = "342ff776-2e2c-4cdb-b392-4eeb34b21d5f", "exa.websets.create_search"
-    example = example(RUNNING, inputs={**_ASKED, "wait_for_completion": True}, items_found=2)
+    example = example(
+        RUNNING, inputs={**_EXAMPLE_INPUTS, "wait_for_completion": True}, items_found=2
+    )
     Output = outputs(
         "item* search_id webset_id status query expected_results items_found completion_time"
     )
@@ -113,7 +117,7 @@ class ExaCreateWebsetSearchBlock(_Creator):
         polling_timeout: float = timeout_pin(300)
 
         def body(self) -> Json:
-            return super().body() | given(
+            return super().body() | without_empty(
                 criteria=base.criteria(self.criteria),
                 recall=self.recall,
                 exclude=base.sources(self.exclude_source_ids, self.exclude_source_types),
@@ -126,20 +130,20 @@ class ExaCreateWebsetSearchBlock(_Creator):
                 metadata=self.metadata,
             )
 
-    async def stream(self, inputs: Input, exa: Remote) -> Values:
+    async def stream(self, inputs: Input, exa: ExaClient) -> PinValues:
         job, made = await self.create(inputs, exa)
         if not inputs.wait_for_completion:
             yield search_pins(made) | {"items_found": None}
             return
-        watch = Watch(exa, inputs.webset_id, Poll(exa.ctx, inputs.polling_timeout), job)
-        async for item in _follow(watch, made["id"]):
+        watch = WebsetWatch(exa, inputs.webset_id, Poll(exa.ctx, inputs.polling_timeout), job)
+        async for item in _items_until_done(watch, made["id"]):
             yield item
         search = watch.part("searches", made["id"])
         watch.check(f"the search {made['id']}", search)
-        yield search_pins(search) | watch.ending(search)
+        yield search_pins(search) | watch.wait_pins(search)
 
 
-class ExaFindOrCreateSearchBlock(_Creator):
+class ExaFindOrCreateSearchBlock(_SearchCreatingBlock):
     """Find a Webset's search for this query, or create it if there is none."""
 
     id, name = "cbdb05ac-cb73-4b03-a493-6d34e9a011da", "exa.websets.find_or_create_search"
@@ -147,15 +151,17 @@ class ExaFindOrCreateSearchBlock(_Creator):
     Input = _NewSearch
     Output = outputs("search_id webset_id status query was_created items_found")
 
-    async def fetch(self, inputs: _NewSearch, exa: Remote) -> Json:
+    async def fetch(self, inputs: _NewSearch, exa: ExaClient) -> Json:
         query = inputs.query.strip().lower()
-        async with _TURNS.setdefault((exa.ctx.run.id, inputs.webset_id, query), asyncio.Lock()):
-            if not RemoteJob.was_begun(exa.ctx):
+        locks = exa.ctx.run_state(_SearchLocks)
+        async with locks.setdefault((inputs.webset_id, query), anyio.Lock()):
+            if not RemoteJob.was_sent(exa.ctx):
                 async for search in jobs_of(exa, inputs.webset_id, "searches"):
                     same = (search.get("query") or "").strip().lower() == query
                     if same and search.get("status") != "canceled":
                         return search_pins(search) | {"was_created": False}
-            return search_pins((await self.create(inputs, exa))[1]) | {"was_created": True}
+            _, made = await self.create(inputs, exa)
+            return search_pins(made) | {"was_created": True}
 
 
 class ExaGetWebsetSearchBlock(WebsetBlock):
@@ -169,8 +175,8 @@ class ExaGetWebsetSearchBlock(WebsetBlock):
         "canceled_at canceled_reason metadata"
     )
 
-    async def fetch(self, inputs: OfSearch, exa: Remote) -> Json:
-        return search_pins(await plain(exa.websets.searches.get(*inputs.address)))
+    async def fetch(self, inputs: OfSearch, exa: ExaClient) -> Json:
+        return search_pins(await as_json(exa.websets.searches.get(*inputs.path_ids)))
 
 
 class ExaCancelWebsetSearchBlock(WebsetBlock):
@@ -181,8 +187,8 @@ class ExaCancelWebsetSearchBlock(WebsetBlock):
     Input = OfSearch
     Output = outputs("search_id status items_found_before_cancel success")
 
-    async def fetch(self, inputs: OfSearch, exa: Remote) -> Json:
-        pins = search_pins(await plain(exa.websets.searches.cancel(*inputs.address)))
+    async def fetch(self, inputs: OfSearch, exa: ExaClient) -> Json:
+        pins = search_pins(await as_json(exa.websets.searches.cancel(*inputs.path_ids)))
         return pins | {"items_found_before_cancel": pins["items_found"], "success": "true"}
 
 
@@ -200,10 +206,14 @@ class ExaWaitForSearchBlock(WebsetBlock):
         timeout: float = timeout_pin(300)
         check_interval: float = interval_pin(5)
 
-    async def stream(self, inputs: Input, exa: Remote) -> Values:
-        watch = Watch(exa, inputs.webset_id, Poll(exa.ctx, inputs.timeout, inputs.check_interval))
-        async for item in _follow(watch, inputs.search_id):
+    async def stream(self, inputs: Input, exa: ExaClient) -> PinValues:
+        watch = WebsetWatch(
+            exa, inputs.webset_id, Poll(exa.ctx, inputs.timeout, inputs.check_interval)
+        )
+        async for item in _items_until_done(watch, inputs.search_id):
             yield item
-        yield watch.ending(search := watch.part("searches", inputs.search_id))
+        search = watch.part("searches", inputs.search_id)
+        yield watch.wait_pins(search)
         watch.check(f"the search {inputs.search_id}", search)
-        yield (pins := search_pins(search)) | {"recall_info": pins["recall"]}
+        pins = search_pins(search)
+        yield pins | {"recall_info": pins["recall"]}

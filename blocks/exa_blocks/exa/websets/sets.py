@@ -11,22 +11,22 @@ from block_runtime.plugin import ProviderError
 from exa_blocks.exa.remote.blocks import (
     Id,
     Metadata,
-    Paged,
-    Values,
+    PagingInputs,
+    PinValues,
     interval_pin,
-    listed,
+    list_outputs,
     metadata_pin,
     timeout_pin,
 )
 from exa_blocks.exa.remote.client import (
+    ExaClient,
     Json,
     PagedList,
-    Remote,
-    deleted,
-    given,
-    plain,
-    segment,
+    as_json,
+    confirm_deletion,
+    path_segment,
     unless_missing,
+    without_empty,
 )
 from exa_blocks.exa.remote.jobs import RemoteJob
 from exa_blocks.exa.remote.polling import Poll
@@ -34,12 +34,12 @@ from exa_blocks.exa.settings import Query, advanced
 from exa_blocks.exa.websets import base, billing, shapes
 from exa_blocks.exa.websets.base import RUNNING, OfWebset, WebsetBlock, example
 from exa_blocks.exa.websets.pins import outputs
-from exa_blocks.exa.websets.shapes import parts, webset_pins
-from exa_blocks.exa.websets.watch import Watch, is_idle
+from exa_blocks.exa.websets.shapes import list_in, webset_pins
+from exa_blocks.exa.websets.watch import WebsetWatch, is_idle
 
 
-async def _create(exa: Remote, body: Json) -> tuple[RemoteJob, Json]:
-    websets, columns = exa.websets, len(parts(body, "enrichments"))
+async def _create(exa: ExaClient, body: Json) -> tuple[RemoteJob, Json]:
+    websets, columns = exa.websets, len(list_in(body, "enrichments"))
     job = RemoteJob(
         exa,
         "Webset",
@@ -96,7 +96,7 @@ class ExaCreateWebsetBlock(WebsetBlock):
             return self
 
         def body(self) -> Json:
-            search = given(
+            search = without_empty(
                 query=self.search_query,
                 count=self.search_count or 10,
                 entity=base.entity(self.search_entity_type, self.search_entity_description),
@@ -109,17 +109,17 @@ class ExaCreateWebsetBlock(WebsetBlock):
                     self.search_scope_relationship_limits,
                 ),
             )
-            columns = base.paired(
+            columns = base.zip_settings(
                 "enrichments",
                 self.enrichment_descriptions,
                 self.enrichment_formats,
                 self.enrichment_options,
                 self.enrichment_metadata,
             )
-            return given(
+            return without_empty(
                 search=search,
                 enrichments=[
-                    base.enrichment(text, format, options) | given(metadata=labels)
+                    base.enrichment(text, format, options) | without_empty(metadata=labels)
                     for text, format, options, labels in columns
                     if text.strip()
                 ],
@@ -128,7 +128,7 @@ class ExaCreateWebsetBlock(WebsetBlock):
                 **{"import": base.sources(self.import_sources, self.import_types)},
             )
 
-    async def stream(self, inputs: Input, exa: Remote) -> Values:
+    async def stream(self, inputs: Input, exa: ExaClient) -> PinValues:
         try:
             job, made = await _create(exa, inputs.body())
         except ProviderError as error:
@@ -139,17 +139,26 @@ class ExaCreateWebsetBlock(WebsetBlock):
         if not inputs.wait_for_initial_results:
             yield webset_pins(made)
             return
-        watch = Watch(exa, made["id"], Poll(exa.ctx, inputs.polling_timeout), job)
+        watch = WebsetWatch(exa, made["id"], Poll(exa.ctx, inputs.polling_timeout), job)
         async for item in watch.until(lambda: is_idle(watch.webset)):
             yield item
         watch.check(f"the Webset {made['id']}", *shapes.own_jobs(made, watch.webset))
-        found = shapes.found_count(*parts(watch.webset, "searches"))
-        yield webset_pins(watch.webset) | watch.ending(watch.webset) | {"initial_item_count": found}
+        found = shapes.found_count(*list_in(watch.webset, "searches"))
+        yield (
+            webset_pins(watch.webset)
+            | watch.wait_pins(watch.webset)
+            | {"initial_item_count": found}
+        )
 
     def estimate(self, inputs: Input, unknown: Mapping[str, int | None]) -> Estimate:
         items = None if "search_count" in unknown else inputs.search_count or 10
         columns = unknown.get("enrichment_descriptions", len(inputs.enrichment_descriptions))
-        values = columns and items and columns * items
+        if columns == 0:
+            values = 0
+        elif columns is None or items is None:
+            values = None
+        else:
+            values = columns * items
         return billing.estimate({billing.ITEMS: items, billing.VALUES: values})
 
 
@@ -169,23 +178,23 @@ class ExaCreateOrFindWebsetBlock(WebsetBlock):
         search_count: int = base.count_pin()
         metadata: Metadata = metadata_pin()
 
-    async def fetch(self, inputs: Input, exa: Remote) -> Json:
-        address = segment(inputs.external_id)
-        if not RemoteJob.was_begun(exa.ctx) and (
+    async def fetch(self, inputs: Input, exa: ExaClient) -> Json:
+        address = path_segment(inputs.external_id)
+        if not RemoteJob.was_sent(exa.ctx) and (
             found := await unless_missing(exa.websets.get(address))
         ):
             return webset_pins(found) | {"was_created": False}
-        search = inputs.search_query and {
-            "query": inputs.search_query,
-            "count": inputs.search_count,
-        }
-        body = given(externalId=inputs.external_id, search=search, metadata=inputs.metadata)
+        search = None
+        if inputs.search_query:
+            search = {"query": inputs.search_query, "count": inputs.search_count}
+        body = without_empty(externalId=inputs.external_id, search=search, metadata=inputs.metadata)
         try:
-            return webset_pins((await _create(exa, body))[1]) | {"was_created": True}
+            _, made = await _create(exa, body)
+            return webset_pins(made) | {"was_created": True}
         except ProviderError as error:
-            if error.status != 409:  # another row or run was quicker
+            if error.status != 409:  # 409: another row or run has just created it
                 raise
-        return webset_pins(await plain(exa.websets.get(address))) | {"was_created": False}
+        return webset_pins(await as_json(exa.websets.get(address))) | {"was_created": False}
 
     def estimate(self, inputs: Input, unknown: Mapping[str, int | None]) -> Estimate:
         items = None if "search_count" in unknown else inputs.search_count
@@ -202,8 +211,8 @@ class ExaGetWebsetBlock(WebsetBlock):
         "webset_id status external_id searches enrichments monitors metadata created_at updated_at"
     )
 
-    async def fetch(self, inputs: OfWebset, exa: Remote) -> Json:
-        return webset_pins(await plain(exa.websets.get(*inputs.address)))
+    async def fetch(self, inputs: OfWebset, exa: ExaClient) -> Json:
+        return webset_pins(await as_json(exa.websets.get(*inputs.path_ids)))
 
 
 class ExaListWebsetsBlock(WebsetBlock):
@@ -213,12 +222,12 @@ class ExaListWebsetsBlock(WebsetBlock):
     example = example(RUNNING, inputs={"limit": 1}, webset=lambda websets: len(websets) == 1)
     Output = outputs("webset* websets has_more next_cursor")
 
-    class Input(Paged):
+    class Input(PagingInputs):
         trigger: Any = SchemaField(None, description="Link anything here to list after it.")
 
-    def stream(self, inputs: Input, exa: Remote) -> Values:
+    def stream(self, inputs: Input, exa: ExaClient) -> PinValues:
         listing = PagedList(exa.websets.list, inputs.limit, inputs.cursor)
-        return listed(exa, listing, shapes.webset, "webset", "websets")
+        return list_outputs(exa, listing, shapes.webset, "webset", "websets")
 
 
 class ExaUpdateWebsetBlock(WebsetBlock):
@@ -231,9 +240,11 @@ class ExaUpdateWebsetBlock(WebsetBlock):
     class Input(OfWebset):
         metadata: Metadata = metadata_pin()
 
-    async def fetch(self, inputs: Input, exa: Remote) -> Json:
+    async def fetch(self, inputs: Input, exa: ExaClient) -> Json:
         changes = inputs.model_dump(include={"metadata"}, exclude_none=True)
-        return webset_pins(await plain(exa.websets.update(segment(inputs.webset_id), changes)))
+        return webset_pins(
+            await as_json(exa.websets.update(path_segment(inputs.webset_id), changes))
+        )
 
 
 class ExaCancelWebsetBlock(WebsetBlock):
@@ -244,8 +255,10 @@ class ExaCancelWebsetBlock(WebsetBlock):
     Input = OfWebset
     Output = outputs("webset_id status external_id success")
 
-    async def fetch(self, inputs: OfWebset, exa: Remote) -> Json:
-        return webset_pins(await plain(exa.websets.cancel(*inputs.address))) | {"success": "true"}
+    async def fetch(self, inputs: OfWebset, exa: ExaClient) -> Json:
+        return webset_pins(await as_json(exa.websets.cancel(*inputs.path_ids))) | {
+            "success": "true"
+        }
 
 
 class ExaDeleteWebsetBlock(WebsetBlock):
@@ -256,8 +269,8 @@ class ExaDeleteWebsetBlock(WebsetBlock):
     Input = OfWebset
     Output = outputs("webset_id external_id status success")
 
-    async def fetch(self, inputs: OfWebset, exa: Remote) -> Json:
-        gone = await deleted(exa, "Webset", exa.websets.delete(*inputs.address))
+    async def fetch(self, inputs: OfWebset, exa: ExaClient) -> Json:
+        gone = await confirm_deletion(exa, "Webset", exa.websets.delete(*inputs.path_ids))
         return webset_pins({"id": inputs.webset_id, **gone}) | {"success": "true"}
 
 
@@ -280,31 +293,34 @@ class ExaWaitForWebsetBlock(WebsetBlock):
         max_interval: float = advanced("Most seconds between checks.", 30, gt=0, le=120)
         include_progress: bool = advanced("Give the progress of each job.", True)
 
-    async def stream(self, inputs: Input, exa: Remote) -> Values:
+    async def stream(self, inputs: Input, exa: ExaClient) -> PinValues:
         def reached() -> bool:
             if inputs.target_status in ("running", "paused"):
                 return watch.webset.get("status") == inputs.target_status
             return is_idle(watch.webset)
 
         poll = Poll(exa.ctx, inputs.timeout, inputs.check_interval, inputs.max_interval)
-        watch = Watch(exa, inputs.webset_id, poll)
+        watch = WebsetWatch(exa, inputs.webset_id, poll)
         async for item in watch.until(reached):
             yield item
-        yield watch.ending(watch.webset)
-        by_age = sorted(parts(watch.webset, "searches"), key=lambda s: s.get("createdAt") or "")
+        yield watch.wait_pins(watch.webset)
+        by_age = sorted(list_in(watch.webset, "searches"), key=lambda s: s.get("createdAt") or "")
         watch.check(f"the Webset {inputs.webset_id}", *by_age[-1:])
-        searches = [shapes.search_pins(search) for search in parts(watch.webset, "searches")]
-        columns = [shapes.enrichment_pins(each) for each in parts(watch.webset, "enrichments")]
-        progress = {
-            "search_progress": {
-                s["id"]: {"status": s.get("status"), **s["progress"]} for s in searches
-            },
-            "enrichment_progress": {
-                column["id"]: {
-                    name: column.get(name) for name in ("status", "title", "description")
-                }
-                for column in columns
-            },
-        }
+        progress = _progress_pins(watch.webset)
         yield webset_pins(watch.webset)
         yield progress if inputs.include_progress else dict.fromkeys(progress)
+
+
+def _progress_pins(webset: Json) -> Json:
+    searches = map(shapes.search_pins, list_in(webset, "searches"))
+    enrichments = map(shapes.enrichment_pins, list_in(webset, "enrichments"))
+    return {
+        "search_progress": {
+            search["id"]: {"status": search.get("status"), **search["progress"]}
+            for search in searches
+        },
+        "enrichment_progress": {
+            each["id"]: {name: each.get(name) for name in ("status", "title", "description")}
+            for each in enrichments
+        },
+    }

@@ -5,9 +5,9 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from exa_blocks.exa.models import without_nulls
-from exa_blocks.exa.remote.blocks import named
+from exa_blocks.exa.remote.blocks import fields_as_pins
 from exa_blocks.exa.remote.client import Json
-from exa_blocks.exa.remote.jobs import unmarked
+from exa_blocks.exa.remote.jobs import without_mark
 
 BUSY = ("created", "pending", "running", "processing")
 
@@ -44,17 +44,23 @@ class Item(BaseModel, defer_build=True):
     updated_at: str
 
 
-def parts(found: Json, name: str) -> list[Json]:
+def list_in(found: Json, name: str) -> list[Json]:
+    """The list under `name` in an Exa object. One that is missing or null is empty."""
     return found.get(name) or []
 
 
 def jobs(webset: Json) -> list[Json]:
-    return parts(webset, "searches") + parts(webset, "enrichments")
+    return list_in(webset, "searches") + list_in(webset, "enrichments")
 
 
 def own_jobs(made: Json, now: Json) -> list[Json]:
-    """Of the jobs in `now`, those that a create began. Others may have been added since."""
-    ids, found = {job["id"] for job in [made, *jobs(made)]}, jobs(now) or [now]
+    """The jobs in `now` that were begun by the create whose reply was `made`.
+
+    Each argument is a Webset, search or enrichment. A Webset may have gained other jobs since. If
+    none is the create's own, all count.
+    """
+    ids = {job["id"] for job in [made, *jobs(made)]}
+    found = jobs(now) or [now]
     return [job for job in found if job["id"] in ids] or found
 
 
@@ -68,17 +74,17 @@ def entity_type(found: Json) -> str:
 
 def webset(found: Json) -> Webset:
     fields = without_nulls(found)
-    return Webset.model_validate(fields | {"metadata": unmarked(found.get("metadata"))})
+    return Webset.model_validate(fields | {"metadata": without_mark(found.get("metadata"))})
 
 
 def webset_pins(found: Json) -> Json:
-    searches, enrichments = parts(found, "searches"), parts(found, "enrichments")
-    return named(found, "webset_id") | {
+    searches, enrichments = list_in(found, "searches"), list_in(found, "enrichments")
+    return fields_as_pins(found, "webset_id") | {
         "webset": webset(found),
         "item_count": found_count(*searches),
         "search_count": len(searches),
         "enrichment_count": len(enrichments),
-        "monitor_count": len(parts(found, "monitors")),
+        "monitor_count": len(list_in(found, "monitors")),
         "last_updated": found.get("updatedAt"),
         "is_processing": found.get("status") in BUSY,
     }
@@ -86,58 +92,53 @@ def webset_pins(found: Json) -> Json:
 
 def search_pins(search: Json) -> Json:
     progress = search.get("progress") or {}
-    reasoning = (search.get("recall") or {}).get("reasoning")
-    expected = (search.get("recall") or {}).get("expected") or {}
-    bounds = expected.get("bounds") or {}
-    figures = [expected.get("total"), bounds.get("min"), bounds.get("max")]
-
-    def recall(*names: str) -> Json:
-        said = {"confidence": expected.get("confidence"), "reasoning": reasoning}
-        return dict(zip(names, figures, strict=True)) | said if expected else {}
-
     found, analyzed = found_count(search), int(progress.get("analyzed") or 0)
     completion = int(progress.get("completion") or 0)
     state = {"found": found, "analyzed": analyzed, "completion": completion}
-    return named(search, "search_id") | {
+    return fields_as_pins(search, "search_id") | {
         "entity_type": entity_type(search),
         "progress": state | {"time_left": progress.get("timeLeft")},
         "items_found": found,
         "items_analyzed": analyzed,
         "completion_percentage": completion,
-        "expected_results": recall("total", "min", "max"),
-        "recall": recall("expected_total", "min_expected", "max_expected"),
+        "expected_results": _recall(search, "total", "min", "max"),
+        "recall": _recall(search, "expected_total", "min_expected", "max_expected"),
+    }
+
+
+def _recall(search: Json, total_key: str, min_key: str, max_key: str) -> Json:
+    """Exa's estimate of how many matches exist, or {}. Two pins give it, under different keys."""
+    recall = search.get("recall") or {}
+    if not (expected := recall.get("expected")):
+        return {}
+    bounds = expected.get("bounds") or {}
+    return {
+        total_key: expected.get("total"),
+        min_key: bounds.get("min"),
+        max_key: bounds.get("max"),
+        "confidence": expected.get("confidence"),
+        "reasoning": recall.get("reasoning"),
     }
 
 
 def enrichment_pins(enrichment: Json) -> Json:
     own = (enrichment.get("metadata") or {}).get("title")
-    return named(enrichment, "enrichment_id") | {
+    return fields_as_pins(enrichment, "enrichment_id") | {
         "title": own or enrichment.get("title") or enrichment.get("description"),
         "options": labels(enrichment),
     }
 
 
 def labels(enrichment: Json) -> list[str]:
-    return [option["label"] for option in parts(enrichment, "options")]
+    return [option["label"] for option in list_in(enrichment, "options")]
 
 
-def item(found: Json, of: Json) -> Item:
-    """An item of the Webset `of`."""
+def item(found: Json, in_webset: Json) -> Item:
+    """One of Exa's items. `in_webset` names its columns, and may be {} if none are needed."""
     facts = found.get("properties") or {}
     kind = facts.get("type")
     details: dict[str, Any] = facts.get("researchPaper" if kind == "research_paper" else kind) or {}
-    results = {
-        result["enrichmentId"]: {"enrichment_id": result["enrichmentId"]}
-        | {name: result.get(name) for name in ("status", "format", "result", "reasoning")}
-        | {"references": parts(result, "references")}
-        for result in parts(found, "enrichments")
-    }
-    columns: dict[str, str | None] = {}
-    for enrichment in parts(of, "enrichments"):
-        name = (enrichment.get("metadata") or {}).get("title") or enrichment.get("description")
-        values = results.get(enrichment["id"], {}).get("result") or ()
-        heading = name if name and name not in columns else f"{name} ({enrichment['id']})"
-        columns[heading] = "; ".join(map(str, values)) or None
+    results = _enrichment_results(found)
     return Item(
         id=found["id"],
         url=facts.get("url"),
@@ -146,8 +147,28 @@ def item(found: Json, of: Json) -> Item:
         content=facts.get("content") or "",
         entity_data=facts,
         enrichments=results,
-        columns=columns,
-        evaluations=parts(found, "evaluations"),
+        columns=_columns(results, in_webset),
+        evaluations=list_in(found, "evaluations"),
         created_at=found.get("createdAt") or "",
         updated_at=found.get("updatedAt") or "",
     )
+
+
+def _enrichment_results(item: Json) -> dict[str, Json]:
+    return {
+        result["enrichmentId"]: {"enrichment_id": result["enrichmentId"]}
+        | {name: result.get(name) for name in ("status", "format", "result", "reasoning")}
+        | {"references": list_in(result, "references")}
+        for result in list_in(item, "enrichments")
+    }
+
+
+def _columns(results: dict[str, Json], webset: Json) -> dict[str, str | None]:
+    """Each enrichment's values as text, under its title. A repeated title gets the id added."""
+    columns: dict[str, str | None] = {}
+    for enrichment in list_in(webset, "enrichments"):
+        name = (enrichment.get("metadata") or {}).get("title") or enrichment.get("description")
+        values = results.get(enrichment["id"], {}).get("result") or ()
+        heading = name if name and name not in columns else f"{name} ({enrichment['id']})"
+        columns[heading] = "; ".join(map(str, values)) or None
+    return columns
