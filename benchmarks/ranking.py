@@ -18,8 +18,8 @@ from statistics import fmean, stdev
 from typing import Any
 
 from exa_blocks.research.intent import detect_intent
-from exa_blocks.research.merge import Listing
-from exa_blocks.research.rank import Model, rank
+from exa_blocks.research.merge import HitList
+from exa_blocks.research.rank import Scorer, rank
 from exa_blocks.research.rerank import DEFAULT_MODEL, load_model
 from exa_blocks.sources.model import Hit
 
@@ -28,15 +28,17 @@ Sources = Mapping[str, Sequence[Mapping[str, Any]]]
 Method = Callable[[str, Sources], list[str]]
 
 
-def ours(query: str, sources: Sources, model: Model | None = None) -> list[str]:
+def ours(query: str, sources: Sources, model: Scorer | None = None) -> list[str]:
     """What `research.rank` gives by default."""
-    listings = [Listing(name, [*map(Hit.model_validate, rows)]) for name, rows in sources.items()]
-    results = rank([query], listings, detect_intent(query), datetime.now(UTC), model=model)
+    hit_lists = [
+        HitList(name, list(map(Hit.model_validate, rows))) for name, rows in sources.items()
+    ]
+    results = rank([query], hit_lists, detect_intent(query), datetime.now(UTC), model=model)
     return [result.url for result in results]
 
 
 def search_layer(query: str, sources: Sources) -> list[str]:
-    """With one host and no dates, its formula comes down to its keyword part."""
+    """The search-layer skill's formula. With one host and no dates, only its keywords count."""
     wanted = {word for word in query.lower().split() if len(word) > 2}
     texts: dict[str, str] = {}
     for rows in sources.values():
@@ -48,27 +50,29 @@ def search_layer(query: str, sources: Sources) -> list[str]:
 def plain_fusion(query: str, sources: Sources) -> list[str]:
     votes: Counter[str] = Counter()
     for rows in sources.values():
-        votes.update({row["url"]: 1 / (60 + place) for place, row in enumerate(rows, 1)})
+        votes.update({row["url"]: 1 / (60 + position) for position, row in enumerate(rows, 1)})
     return [url for url, _ in votes.most_common()]
 
 
-def single(name: str, query: str, sources: Sources) -> list[str]:
+def single_source(name: str, query: str, sources: Sources) -> list[str]:
     return [row["url"] for row in sources[name]]
 
 
 def ndcg(method: Method, case: Mapping[str, Any]) -> float:
     def gain(grades: Sequence[int]) -> float:
-        return sum(grade / math.log2(place + 1) for place, grade in enumerate(grades[:10], 1))
+        return sum(grade / math.log2(position + 1) for position, grade in enumerate(grades[:10], 1))
 
     ids = {row["url"]: str(row["id"]) for rows in case["sources"].values() for row in rows}
     grades = [case["relevance"].get(ids[url], 0) for url in method(case["query"], case["sources"])]
     return gain(grades) / (gain(sorted(case["relevance"].values(), reverse=True)) or 1)
 
 
-def measure(file: Path, model: Model | None = None) -> dict[str, list[float]]:
+def measure(file: Path, model: Scorer | None = None) -> dict[str, list[float]]:
     """Each method's nDCG@10 for each query."""
     cases = json.loads(file.read_bytes())["queries"]
-    methods: dict[str, Method] = {f"source {s}": partial(single, s) for s in cases[0]["sources"]}
+    methods: dict[str, Method] = {
+        f"source {s}": partial(single_source, s) for s in cases[0]["sources"]
+    }
     methods |= {"search-layer": search_layer, "plain fusion": plain_fusion, "ours": ours}
     if model:
         methods["ours with rerank"] = partial(ours, model=model)

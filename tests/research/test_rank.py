@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from benchmarks import ranking
 from block_runtime.errors import UsageError
-from exa_blocks.research.merge import Listing
+from exa_blocks.research.merge import HitList
 from exa_blocks.research.rank import rank
 from exa_blocks.research.rerank import DEFAULT_MODEL, load_model
 from exa_blocks.sources.model import Hit
@@ -20,7 +20,7 @@ def hit(address, snippet="", **more):
 
 
 def ranked(question, *lists, intent="exploratory", **options):
-    listings = [Listing(name, hits) for name, hits in zip("abcd", lists, strict=False)]
+    listings = [HitList(name, hits) for name, hits in zip("abcd", lists, strict=False)]
     return rank([question], listings, intent, NOW, **options)
 
 

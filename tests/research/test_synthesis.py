@@ -5,12 +5,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from exa_blocks.research.merge import Listing
-from exa_blocks.research.plan import Wishes, make_plan
-from exa_blocks.research.prose import fault_in
+from exa_blocks.research.merge import HitList
+from exa_blocks.research.prose import citation_fault
 from exa_blocks.research.rank import rank
 from exa_blocks.research.render import brief_markdown
-from exa_blocks.research.report import Report
+from exa_blocks.research.report import ResearchReport
+from exa_blocks.research.strategy import ResearchOptions, choose_strategy
 from exa_blocks.research.synthesis import synthesise
 from exa_blocks.sources.model import Hit
 
@@ -21,9 +21,9 @@ def report(question, *pages):
     """Each page is a snippet or the fields of a hit, and is on a site of its own."""
     rows = [page if isinstance(page, dict) else {"snippet": page} for page in pages]
     hits = [Hit(**{"url": f"https://site{n}.org/", **row}) for n, row in enumerate(rows)]
-    plan = make_plan(Wishes(query=question), ["exa"], NOW.year)
-    results = rank(plan.questions, [Listing("exa", hits)], plan.intent, NOW)
-    return Report(results=results, plan=plan, brief=synthesise(results, plan, NOW))
+    plan = choose_strategy(ResearchOptions(query=question), ["exa"], NOW.year)
+    results = rank(plan.questions, [HitList("exa", hits)], plan.intent, NOW)
+    return ResearchReport(results=results, plan=plan, brief=synthesise(results, plan, NOW))
 
 
 def energy_pages(count):
@@ -235,7 +235,7 @@ def test_statements_are_true_quotations_and_web_text_stays_text(pages):
     ],
 )
 def test_an_llm_may_cite_only_the_results(text, fault):
-    found = fault_in(text, report("tides", "One.", "Two.").results)
+    found = citation_fault(text, report("tides", "One.", "Two.").results)
     assert found is None if fault is None else fault in found
 
 

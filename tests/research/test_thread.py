@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from exa_blocks.sources.page import from_html
-from exa_blocks.sources.threads import distinct, refs_in
+from exa_blocks.sources.threads import distinct_refs, refs_in
 
 HOME = "https://github.com/sandbox/taskpool"
 SHA = "0123456789abcdef0123456789abcdef01234567"
@@ -26,7 +26,7 @@ SHA = "0123456789abcdef0123456789abcdef01234567"
     ],
 )  # fmt: skip
 def test_references_in_text(text, expected):
-    refs = distinct(refs_in(text, "sandbox/taskpool"), but=f"{HOME}/issues/1")
+    refs = distinct_refs(refs_in(text, "sandbox/taskpool"), own_url=f"{HOME}/issues/1")
     assert [(ref.type, ref.url) for ref in refs] == expected
 
 

@@ -120,7 +120,7 @@ def _run(block: type[Block], given: Json, pins: list[str], setup: Setup) -> RunR
 
     from block_runtime.engine.api import block_graph
     from exa_blocks.cli.watch import watch
-    from exa_blocks.research.blocks import ResearchSearchBlock, with_keys
+    from exa_blocks.research.blocks import ResearchSearchBlock, check_keys
     from exa_blocks.research.openclaw import with_openclaw_keys
     from exa_blocks.research.rerank import load_model
 
@@ -135,7 +135,7 @@ def _run(block: type[Block], given: Json, pins: list[str], setup: Setup) -> RunR
             credentials.variables["GITHUB_TOKEN"] = credentials.setting("GH_TOKEN") or ""
         if isinstance(inputs, ResearchSearchBlock.Input):
             keys = options["credentials"] = with_openclaw_keys(credentials)
-            with_keys(inputs, lambda provider: bool(setup.replay) or not keys.missing(provider))
+            check_keys(inputs, lambda provider: bool(setup.replay) or not keys.missing(provider))
             if inputs.rerank:
                 load_model(inputs.rerank_model)
         return watch(setup.new_run(block_graph(block, given, pins), given, options))

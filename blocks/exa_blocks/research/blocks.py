@@ -1,9 +1,10 @@
 """The research blocks. The work is in the modules beside this one."""
 
-import asyncio
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Annotated, Any
 
+import anyio
 from pydantic import ConfigDict, Field, ValidationError
 
 from block_runtime import (
@@ -22,33 +23,46 @@ from block_runtime.plugin import OPENAI, ZERO, chat_estimate, describe_invalid
 from exa_blocks.exa.models import ExaResult
 from exa_blocks.exa.settings import Query, advanced
 from exa_blocks.research import prose
-from exa_blocks.research.expand import MOST_SUBQUERIES, english_variant
+from exa_blocks.research.expand import MAX_SUBQUERIES, english_variant
 from exa_blocks.research.gather import (
-    SOURCES,
+    Gathered,
     PageRefs,
     SourceFailure,
-    follow,
     gather,
-    stop_at_the_cap,
+    raise_if_over_budget,
+    read_refs,
 )
 from exa_blocks.research.intent import infer_freshness
-from exa_blocks.research.merge import Listing, Result
-from exa_blocks.research.plan import MOST_QUERIES, Plan, Ranking, Wishes, make_plan
-from exa_blocks.research.rank import Model, rank
-from exa_blocks.research.render import brief_markdown, plan_lines, refs_markdown, thread_markdown
-from exa_blocks.research.report import Report
+from exa_blocks.research.merge import HitList, MergedResult
+from exa_blocks.research.rank import Scorer, rank
+from exa_blocks.research.render import (
+    brief_markdown,
+    refs_markdown,
+    strategy_lines,
+    thread_markdown,
+)
+from exa_blocks.research.report import ResearchReport
 from exa_blocks.research.rerank import load_model
+from exa_blocks.research.strategy import (
+    MAX_QUERIES,
+    RankingOptions,
+    ResearchOptions,
+    Strategy,
+    choose_strategy,
+)
 from exa_blocks.research.synthesis import Brief, Section, Statement, synthesise
 from exa_blocks.sources.exa import ExaSourceBlock as ExaSourceBlock
 from exa_blocks.sources.github import GITHUB
-from exa_blocks.sources.model import MOST_HITS, Hit, WebUrl
+from exa_blocks.sources.model import MAX_HITS, Hit, WebUrl
 from exa_blocks.sources.page import read_thread
-from exa_blocks.sources.threads import Ref, Thread, github_place
+from exa_blocks.sources.registry import broken_sources, find_source, installed_sources
+from exa_blocks.sources.threads import Reference, Thread, github_location
 
-MOST_THREADS = 5
-MOST_PAGES = 20
-MOST_ROWS = 10_000
+MAX_FOLLOWED_THREADS = 5
+MAX_FOLLOWED_PAGES = 20
+MAX_RESULTS_PER_SOURCE = 10_000
 _SENDING_SECONDS = 0.05
+"""About how long the requests of a search take to go out."""
 
 
 class ResearchSearchBlock(Block):
@@ -60,27 +74,27 @@ class ResearchSearchBlock(Block):
     id = "6661e8dd-3246-48ec-a266-bc46e5f74dc0"
     name = "research.search"
     category = "SEARCH"
-    providers = tuple(source.provider for source in SOURCES.values())
+    providers = tuple(source.provider for source in installed_sources().values())
     needs_all_providers = False
     example = Example(
         {"query": "asyncio vs threading"},
         {"plan": lambda plan: plan["intent"] == "comparison", "markdown": lambda t: "[1]" in t},
     )
 
-    class Input(Wishes):
+    class Input(ResearchOptions):
         deadline: float = advanced("Seconds to wait for the sources.", 30, gt=0, le=600)
         llm: bool = advanced("Have the configured LLM write the answer. This costs tokens.", False)
         scores: bool = advanced("Add a table of the scores and their parts to the brief.", False)
         extract_refs: bool | None = advanced(
-            f"Read the first {MOST_PAGES} results and list their references. By default only "
-            "GitHub threads are read, and only for the status and exploratory intents."
+            f"Read the first {MAX_FOLLOWED_PAGES} results and list their references. By default "
+            "only GitHub threads are read, and only for the status and exploratory intents."
         )
         extract_refs_urls: list[WebUrl] = advanced(
             "Further pages to list the references of.", [], max_length=100
         )
 
-    class Output(Report):
-        result: Result = SchemaField(description="Each page, as a row.", each=True)
+    class Output(ResearchReport):
+        result: MergedResult = SchemaField(description="Each page, as a row.", each=True)
         markdown: str = SchemaField(description="The brief, for people to read.")
 
     async def run(self, inputs: Input, ctx: Context) -> BlockOutput:
@@ -90,85 +104,112 @@ class ResearchSearchBlock(Block):
         yield "markdown", brief_markdown(report, scores=inputs.scores)
         for result in report.results:
             yield "result", result
-        stop_at_the_cap(report.failures)
+        raise_if_over_budget(report.failures)
 
     def estimate(self, inputs: Input, unknown: Mapping[str, int | None]) -> Estimate:
-        """Any source may have a key, and may have to stand in for another."""
-        names = SOURCES if "sources" in unknown else set(inputs.sources) or SOURCES
-        num = MOST_HITS if "num" in unknown else inputs.num
+        """Counts every wanted source, as any may have a key and may stand in for another."""
+        names = list(installed_sources()) if "sources" in unknown else _wanted_sources(inputs)
+        num = MAX_HITS if "num" in unknown else inputs.num
         if "queries" in unknown:
-            queries = max(MOST_SUBQUERIES, unknown["queries"] or MOST_QUERIES)
+            queries = max(MAX_SUBQUERIES, unknown["queries"] or MAX_QUERIES)
         elif unknown.keys().isdisjoint({"query", "intent", "expand"}):
-            queries = len(make_plan(inputs, [], 2000).queries)
+            queries = len(choose_strategy(inputs, [], year=2000).queries)
         else:
-            queries = len(inputs.queries) or MOST_SUBQUERIES
+            queries = len(inputs.queries) or MAX_SUBQUERIES
         calls = queries * len(names)
-        usd = queries * sum((SOURCES[name].price(num) for name in names), ZERO)
-        most = calls * num
+        usd = queries * sum((find_source(name).price(num) for name in names), ZERO)
+        max_results = calls * num
         if inputs.llm or "llm" in unknown:
-            calls, usd = calls + 1, usd + chat_estimate(prose.OPTIONS, prose.MOST_PROMPT_BYTES).usd
+            calls += 1
+            usd += chat_estimate(prose.OPTIONS, prose.MAX_PROMPT_BYTES).usd
         note = (
             "A source with no key costs nothing, and Grok usually costs far less than its ceiling."
         )
-        return Estimate(calls, usd, {"result": most, "results": most}, note=note)
+        return Estimate(calls, usd, {"result": max_results, "results": max_results}, note=note)
 
 
-async def research(inputs: ResearchSearchBlock.Input, ctx: Context) -> Report:
-    available, skipped = with_keys(inputs, ctx.has_key)
+async def research(inputs: ResearchSearchBlock.Input, ctx: Context) -> ResearchReport:
+    """Searches, ranks, writes the brief, and follows references."""
+    available, skipped = check_keys(inputs, ctx.has_key)
+    if not inputs.sources:
+        for reason in broken_sources().values():
+            ctx.notice("broken_plugin", reason)
     if skipped:
-        names = ", ".join(SOURCES[name].provider.title for name in skipped)
-        ctx.notice("source_skipped", f"Left out for lack of a key: {names}. Set {_keys(skipped)}.")
-    plan = make_plan(inputs, available, ctx.now.year)
-    ctx.progress(" ".join(plan_lines(plan)))
-    model = await _model(inputs, ctx)
-    asyncio.get_running_loop().call_later(_SENDING_SECONDS, _build_validators)
-    gathered = await gather(plan, inputs.num, inputs.deadline, ctx)
-    results = await asyncio.to_thread(
+        names = ", ".join(find_source(name).provider.title for name in skipped)
+        ctx.notice(
+            "source_skipped", f"Left out for lack of a key: {names}. Set {_key_variables(skipped)}."
+        )
+    strategy = choose_strategy(inputs, available, ctx.now.year)
+    ctx.progress(" ".join(strategy_lines(strategy)))
+    model = await _reranker(inputs, ctx)
+    gathered = await _gather_and_prepare(strategy, inputs, ctx)
+    ranking = partial(
         rank,
-        plan.questions,
-        gathered.listings,
-        plan.intent,
+        strategy.questions,
+        gathered.hit_lists,
+        strategy.intent,
         ctx.now,
-        freshness=plan.freshness,
+        freshness=strategy.freshness,
         boosts=inputs.domain_boost,
         model=model,
     )
-    brief, failures = synthesise(results, plan, ctx.now), gathered.failures
+    results = await anyio.to_thread.run_sync(ranking)
+    brief, failures = synthesise(results, strategy, ctx.now), gathered.failures
     if not results:
         ctx.notice("no_results", "A search found nothing. Try other words or fewer filters.")
     elif inputs.llm:
         try:
-            brief.prose = await prose.write_prose(plan.questions[0], results, ctx)
+            brief.prose = await prose.write_prose(strategy.questions[0], results, ctx)
         except BlockError as error:
-            failures.append(SourceFailure.of("llm", plan.questions[0], error))
+            failures.append(SourceFailure.from_error("llm", strategy.questions[0], error))
     for failure in failures:
         ctx.notice("source_failed", failure.message)
-    refs = await follow(_to_follow(inputs, plan, results), inputs.deadline, ctx)
-    return Report(
+    refs = await read_refs(_pages_to_follow(inputs, strategy, results), inputs.deadline, ctx)
+    return ResearchReport(
         results=results,
         brief=brief,
         answer=gathered.answer,
-        plan=plan,
+        plan=strategy,
         refs=refs,
         failures=failures,
         skipped=skipped,
     )
 
 
-def _build_validators() -> None:
-    """Each is built on first use. While the sources are still out, that costs no time."""
-    for model in (ExaResult, Hit, Result, Statement, Section, Brief, Report):
+async def _gather_and_prepare(
+    strategy: Strategy, inputs: ResearchSearchBlock.Input, ctx: Context
+) -> Gathered:
+    """Asks the sources, and uses the wait to build the validators that their replies will need."""
+    async with anyio.create_task_group() as tasks:
+        tasks.start_soon(_build_validators)
+        try:
+            return await gather(strategy, inputs.num, inputs.deadline, ctx)
+        except BlockError as error:
+            failure = error  # raised outside, where no exception group wraps it
+        finally:
+            tasks.cancel_scope.cancel()
+    raise failure
+
+
+async def _build_validators() -> None:
+    await anyio.sleep(_SENDING_SECONDS)
+    for model in (ExaResult, Hit, MergedResult, Statement, Section, Brief, ResearchReport):
         model.model_rebuild()
 
 
-def with_keys(
+def check_keys(
     inputs: ResearchSearchBlock.Input, has_key: Callable[[Provider], bool]
 ) -> tuple[list[str], list[str]]:
-    """The wanted sources that have a key, and those that have none. Too few keys are an error."""
-    wanted = [name for name in SOURCES if name in inputs.sources or not inputs.sources]
-    available = [name for name in wanted if has_key(SOURCES[name].provider)]
+    """The wanted sources that have a key, and those that have none.
+
+    Raises `UsageError` if no source has one, or if an LLM is asked for and has none.
+    """
+    wanted = _wanted_sources(inputs)
+    available = [name for name in wanted if has_key(find_source(name).provider)]
     if not available:
-        message = f"No source has a key. Set {_keys(wanted)}, or try it for free with --sandbox."
+        message = (
+            f"No source has a key. Set {_key_variables(wanted)}, or try it for free with --sandbox."
+        )
         raise UsageError(message, "missing_api_key")
     if inputs.llm and not has_key(OPENAI):
         message = "An LLM was asked for, but there is no key. Set OPENAI_API_KEY."
@@ -176,35 +217,40 @@ def with_keys(
     return available, [name for name in wanted if name not in available]
 
 
-def _keys(sources: Sequence[str]) -> str:
-    return " or ".join(SOURCES[name].provider.key_variable for name in sources)
+def _wanted_sources(options: ResearchOptions) -> list[str]:
+    """The sources that were named, or else all, in order of preference."""
+    return [name for name in installed_sources() if name in options.sources or not options.sources]
 
 
-async def _model(inputs: Ranking, ctx: Context) -> Model | None:
+def _key_variables(sources: Sequence[str]) -> str:
+    return " or ".join(find_source(name).provider.key_variable for name in sources)
+
+
+async def _reranker(inputs: RankingOptions, ctx: Context) -> Scorer | None:
     if inputs.intent == "none" and (inputs.rerank or inputs.domain_boost):
         ctx.notice(
             "option_ignored", "The intent none scores nothing, so it boosts and reranks nothing."
         )
     if inputs.intent == "none" or not inputs.rerank:
         return None
-    return await asyncio.to_thread(load_model, inputs.rerank_model)
+    return await anyio.to_thread.run_sync(load_model, inputs.rerank_model)
 
 
-def _to_follow(
-    inputs: ResearchSearchBlock.Input, plan: Plan, results: Sequence[Result]
+def _pages_to_follow(
+    inputs: ResearchSearchBlock.Input, strategy: Strategy, results: Sequence[MergedResult]
 ) -> list[str]:
     urls = [result.url for result in results]
     if inputs.extract_refs:
-        chosen = urls[:MOST_PAGES]
-    elif inputs.extract_refs is None and plan.intent in ("status", "exploratory"):
-        threads = [url for url in urls if (place := github_place(url)) and place.is_thread]
-        chosen = threads[:MOST_THREADS]
+        chosen = urls[:MAX_FOLLOWED_PAGES]
+    elif inputs.extract_refs is None and strategy.intent in ("status", "exploratory"):
+        threads = [url for url in urls if (location := github_location(url)) and location.is_thread]
+        chosen = threads[:MAX_FOLLOWED_THREADS]
     else:
         chosen = []
     return list(dict.fromkeys([*inputs.extract_refs_urls, *chosen]))
 
 
-class RankedRow(Result):
+class RankedRow(MergedResult):
     """A result that keeps the other fields of the row that it came from."""
 
     model_config = ConfigDict(extra="allow")
@@ -227,14 +273,14 @@ class ResearchRankBlock(Block):
         {"results": lambda results: [r["source"] for r in results] == ["one, two", "one"]},
     )
 
-    class Input(Ranking):
+    class Input(RankingOptions):
         query: Query = SchemaField(description="The question that the results should answer.")
-        sources: dict[str, Annotated[list[dict[str, Any]], Field(max_length=MOST_ROWS)] | None] = (
-            SchemaField(
-                description="Each source's results, best first. A result needs a `url`; its "
-                "`title`, `snippet` and `published_date` count too.",
-                max_length=100,
-            )
+        sources: dict[
+            str, Annotated[list[dict[str, Any]], Field(max_length=MAX_RESULTS_PER_SOURCE)] | None
+        ] = SchemaField(
+            description="Each source's results, best first. A result needs a `url`; its "
+            "`title`, `snippet` and `published_date` count too.",
+            max_length=100,
         )
 
     class Output(Schema):
@@ -242,42 +288,43 @@ class ResearchRankBlock(Block):
         result: RankedRow = SchemaField(description="Each page, as a row.", each=True)
 
     async def run(self, inputs: Input, ctx: Context) -> BlockOutput:
-        rows: dict[str, dict[str, Any]] = {}
-        listings = [
-            Listing(name, _hits(name, given or [], rows, ctx))
+        originals: dict[str, dict[str, Any]] = {}
+        hit_lists = [
+            HitList(name, _read_hits(name, given or [], originals, ctx))
             for name, given in inputs.sources.items()
         ]
         intent = inputs.intent_for(inputs.query)
-        ranked = await asyncio.to_thread(
+        ranking = partial(
             rank,
             [inputs.query, english_variant(inputs.query)],
-            listings,
+            hit_lists,
             intent,
             ctx.now,
             freshness=infer_freshness(inputs.query, intent) if intent else None,
             boosts=inputs.domain_boost,
-            model=await _model(inputs, ctx),
+            model=await _reranker(inputs, ctx),
         )
-        results = [RankedRow.model_construct(**rows[r.url] | dict(r)) for r in ranked]
+        ranked = await anyio.to_thread.run_sync(ranking)
+        results = [RankedRow.model_construct(**originals[r.url] | dict(r)) for r in ranked]
         yield "results", results
         for result in results:
             yield "result", result
 
     def estimate(self, inputs: Input, unknown: Mapping[str, int | None]) -> Estimate:
         known = sum(len(rows or []) for rows in (inputs.sources or {}).values())
-        most = None if "sources" in unknown else known
-        return Estimate(items={"result": most, "results": most})
+        max_results = None if "sources" in unknown else known
+        return Estimate(items={"result": max_results, "results": max_results})
 
 
-def _hits(
-    source: str, given: Sequence[dict[str, Any]], rows: dict[str, dict[str, Any]], ctx: Context
+def _read_hits(
+    source: str, given: Sequence[dict[str, Any]], originals: dict[str, dict[str, Any]], ctx: Context
 ) -> list[Hit]:
-    """The rows that are pages. Each is also kept in `rows` as it was, under its URL."""
+    """Makes hits of the results that have a web URL, and keeps each as given in `originals`."""
     hits = []
     for row in given:
         try:
             hits.append(Hit.model_validate(row))
-            rows[hits[-1].url] = row | rows.get(hits[-1].url, {})
+            originals[hits[-1].url] = row | originals.get(hits[-1].url, {})
         except ValidationError as error:
             ctx.notice(
                 "bad_result", f"A result of '{source}' was left out ({describe_invalid(error)})."
@@ -303,8 +350,10 @@ class ResearchThreadBlock(Block):
 
     class Output(Schema):
         thread: Thread = SchemaField(description="Its body, comments, timeline and links.")
-        refs: list[Ref] = SchemaField(description="The issues, commits and pages it refers to.")
-        ref: Ref = SchemaField(description="Each reference, as a row.", each=True)
+        refs: list[Reference] = SchemaField(
+            description="The issues, commits and pages it refers to."
+        )
+        ref: Reference = SchemaField(description="Each reference, as a row.", each=True)
         markdown: str = SchemaField(description="The thread, for people to read.")
 
     async def run(self, inputs: Input, ctx: Context) -> BlockOutput:
@@ -342,7 +391,7 @@ class ResearchRefsBlock(Block):
         markdown: str = SchemaField(description="The references, for people to read.")
 
     async def run(self, inputs: Input, ctx: Context) -> BlockOutput:
-        pages = await follow(inputs.urls, inputs.deadline, ctx)
+        pages = await read_refs(inputs.urls, inputs.deadline, ctx)
         if all(page.error for page in pages):
             raise BlockError(f"No page could be read. {pages[0].error}", "all_sources_failed")
         yield "refs", pages

@@ -10,7 +10,7 @@ from typing import Literal
 
 from exa_blocks.research.words import HAN, STOP_WORDS, stem, terms
 
-Kind = Literal["figure", "date", "version"]
+ValueKind = Literal["figure", "date", "version"]
 
 _MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 _MONTH = rf"\b(?:{_MONTHS})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\b\.?"
@@ -30,53 +30,70 @@ _VALUE = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _ABOUT_VERSIONS = re.compile(r"(?i)\b(version|release|requires|latest)|版本|发布")
-_SAME_THING = 0.6
+_MIN_SHARED_TERMS_RATIO = 0.6
 
 
 @dataclass(frozen=True)
-class Value:
-    kind: Kind
+class StatedValue:
+    """A figure, date or version in a sentence."""
+
+    kind: ValueKind
     unit: str
     parts: tuple[Decimal | int, ...]
     text: str
 
-    def fits(self, other: "Value") -> bool:
+    def fits(self, other: "StatedValue") -> bool:
         """A vaguer value fits a finer one, as 2024 does May 2024, and 3.12 does 3.12.1."""
         return all(a == b for a, b in zip(self.parts, other.parts, strict=False))
 
 
 @dataclass(frozen=True)
 class Claim:
-    values: dict[tuple[Kind, str], list[Value]]
+    """A sentence, split into its values and its other words."""
+
+    values: dict[tuple[ValueKind, str], list[StatedValue]]
+    """By their measure, which is their kind and unit."""
     about: frozenset[str]
+    """The terms of the other words."""
     names: frozenset[str]
+    """The terms of those that start with a capital."""
 
 
-def disagreement(one: str, other: str, asked: frozenset[str]) -> tuple[Value, Value] | None:
+def disagreement(
+    one: str, other: str, asked: frozenset[str]
+) -> tuple[StatedValue, StatedValue] | None:
     """The two values on which sentences about the same thing differ.
 
     Sentences that each name something of their own, or that differ in two values, as two
     releases with their dates do, are about different things.
     """
     a, b = claim(one), claim(other)
-    slots = a.values.keys() & b.values.keys()
-    shared = len(a.about & b.about)
-    if not slots or shared < max(2, _SAME_THING * min(len(a.about), len(b.about))):
-        return None
-    if (a.about - b.about) & (a.names | asked) and (b.about - a.about) & (b.names | asked):
+    measures = a.values.keys() & b.values.keys()
+    if not measures or not _same_subject(a, b, asked):
         return None
     differing = [
-        (a.values[slot][0], b.values[slot][0])
-        for slot in slots
-        if not any(x.fits(y) for x in a.values[slot] for y in b.values[slot])
+        (a.values[measure][0], b.values[measure][0])
+        for measure in measures
+        if not any(x.fits(y) for x in a.values[measure] for y in b.values[measure])
     ]
     if len(differing) != 1:
         return None
     # "1.8 adds this" and "1.9 adds that" can both be true.
-    each_says_more = a.about - b.about and b.about - a.about
-    of_a_version = _ABOUT_VERSIONS.search(one) and _ABOUT_VERSIONS.search(other)
-    apart = differing[0][0].kind == "version" and each_says_more and not of_a_version
-    return None if apart else differing[0]
+    each_says_more = bool(a.about - b.about) and bool(b.about - a.about)
+    about_versions = bool(_ABOUT_VERSIONS.search(one)) and bool(_ABOUT_VERSIONS.search(other))
+    if differing[0][0].kind == "version" and each_says_more and not about_versions:
+        return None
+    return differing[0]
+
+
+def _same_subject(a: Claim, b: Claim, asked: frozenset[str]) -> bool:
+    """Whether they share most of their terms, and do not each name something of their own."""
+    shared = len(a.about & b.about)
+    if shared < max(2, _MIN_SHARED_TERMS_RATIO * min(len(a.about), len(b.about))):
+        return False
+    only_a_names = (a.about - b.about) & (a.names | asked)
+    only_b_names = (b.about - a.about) & (b.names | asked)
+    return not (only_a_names and only_b_names)
 
 
 @lru_cache(maxsize=4096)
@@ -89,25 +106,30 @@ def claim(sentence: str) -> Claim:
     return Claim(dict(values), frozenset(terms(rest)), frozenset(terms(names)))
 
 
-def _values(sentence: str) -> Iterator[Value]:
+def _values(sentence: str) -> Iterator[StatedValue]:
     for found in _VALUE.finditer(sentence):
         text = found[0]
         numbers = tuple(int(digits[:20]) for digits in re.findall(r"\d+", text))
         if found["spelt"]:
             month = _MONTHS.index(re.findall(_MONTHS, text.lower())[0]) // 4 + 1
-            yield Value("date", "", (numbers[-1], month, *numbers[:-1]), text)
+            yield StatedValue("date", "", (numbers[-1], month, *numbers[:-1]), text)
         elif found["numeric"] or found["year"]:
-            yield Value("date", "", numbers, text)
+            yield StatedValue("date", "", numbers, text)
         elif found["version"] or _is_version(found):
-            yield Value("version", "", numbers, text)
+            yield StatedValue("version", "", numbers, text)
         else:
-            word = (found["unit"] or "").lower()
-            counted = "" if found["currency"] or word in STOP_WORDS else found["unit"] or ""
-            unit = found["currency"] or stem(counted.lower())
-            scale = _SCALES.get((found["scale"] or "").lower(), 0)
-            amount = Decimal(found["number"].replace(",", "")).scaleb(scale)
-            text += counted if counted == "%" else f" {counted}".rstrip()
-            yield Value("figure", _SAME_UNIT.get(unit, unit), (amount,), text)
+            yield _figure(found)
+
+
+def _figure(found: re.Match[str]) -> StatedValue:
+    counted = found["unit"] or ""
+    if found["currency"] or counted.lower() in STOP_WORDS:
+        counted = ""
+    unit = found["currency"] or stem(counted.lower())
+    scale = _SCALES.get((found["scale"] or "").lower(), 0)
+    amount = Decimal(found["number"].replace(",", "")).scaleb(scale)
+    suffix = counted if counted == "%" else f" {counted}".rstrip()
+    return StatedValue("figure", _SAME_UNIT.get(unit, unit), (amount,), found[0] + suffix)
 
 
 def _is_version(found: re.Match[str]) -> bool:

@@ -2,10 +2,11 @@
 
 import re
 
-from exa_blocks.research.intent import Intent, detect_intent, mentions, subject, whole
+from exa_blocks.research.intent import Intent, detect_intent, subject
 from exa_blocks.research.words import HAN_RUN, SYNONYMS
+from exa_blocks.sources.cues import mentions, whole_words
 
-MOST_SUBQUERIES = 4
+MAX_SUBQUERIES = 4
 
 # What to add to the subject for each further query, in English and in Chinese.
 _ANGLES: dict[Intent, list[tuple[str, str]]] = {
@@ -42,18 +43,18 @@ _GENERAL = """
     如何=how_to 怎么=how_to 最新=latest 进展=progress 现状=status 新闻=news 官网=official_site
     文档=documentation 下载=download 生态=ecosystem 什么是=what_is
 """
-_TERMS, _OTHER_WORDS = (
+_TECHNICAL_TERMS, _GENERAL_WORDS = (
     dict(pair.split("=") for pair in table.split()) for table in (_TECHNICAL, _GENERAL)
 )
-_GLOSSARY = _TERMS | _OTHER_WORDS
+_GLOSSARY = _TECHNICAL_TERMS | _GENERAL_WORDS
 _LATIN = r"[A-Za-z][A-Za-z0-9.+#_-]*"
 _TRANSLATABLE = re.compile(
     "|".join([*sorted(_GLOSSARY, key=len, reverse=True), _LATIN, r"\d[\d.]*"])
 )
 
 _SHORT_NAMES = re.compile(rf"(?ia)(?<![\w./-])(?:{'|'.join(SYNONYMS)})(?![\w/-]|\.\w)")
-_EVERYDAY = {"go", "react", "torch"}
-_PROGRAMMING = (
+_EVERYDAY_WORDS = {"go", "react", "torch"}
+_PROGRAMMING_WORDS = (
     "vs|api|code|compiler|components?|concurrency|framework|generics|goroutines?|hooks|library"
     "|modules?|programming|rust|python|java|tensors?|cuda|tutorial|error handling"
 )
@@ -62,8 +63,8 @@ _LEAD_IN = re.compile(
     r"|comparison (?:of|between)|compare|which is \w+[,:]?|should (?:i|we) (?:use|choose|learn)"
     r"|when to use|how does|is(?=.* than ))\s+|^(?:比较|对比|选择?|用)"
 )
-_BETWEEN = r"vs(?! ?code)\.?|versus|compared? (?:to|with)|better than|or|还是"
-_TAIL = re.compile(
+_BETWEEN_SIDES = r"vs(?! ?code)\.?|versus|compared? (?:to|with)|better than|or|还是"
+_AFTER_LAST_SIDE = re.compile(
     r"(?i)\s+(?:for|in|on|when|which)\s.*|[:：?？].*|\s+(?:comparison|latest|20\d\d)\b.*"
     r"|(?:之间)?(?:的|有什么|有何)?(?:最新|性能)?(?:区别|差异|对比|比较|哪个).*|好$"
 )
@@ -76,21 +77,25 @@ def sub_queries(question: str, intent: Intent, year: int) -> list[str]:
     compared = sides(full) if intent == "comparison" else []
     if compared:
         purpose = "".join(re.findall(r" (?:for|in|on) [^?]*", full.rpartition(compared[-1])[2]))
-        more = [f"{side} {'优势' if chinese else 'advantages'}{purpose}" for side in compared]
+        advantages = "优势" if chinese else "advantages"
+        more = [f"{side} {advantages}{purpose}" for side in compared]
     else:
-        more = [f"{subject(full)} {angle[chinese].format(year=year)}" for angle in _ANGLES[intent]]
+        angles = [
+            in_chinese if chinese else in_english for in_english, in_chinese in _ANGLES[intent]
+        ]
+        more = [f"{subject(full)} {angle.format(year=year)}" for angle in angles]
     queries = [question, *more, english_variant(full)]
-    return list({query.casefold(): query for query in queries if query}.values())[:MOST_SUBQUERIES]
+    return list({query.casefold(): query for query in queries if query}.values())[:MAX_SUBQUERIES]
 
 
 def sides(question: str) -> list[str]:
     """The things that a question compares. Empty if they cannot be told apart."""
     text = _LEAD_IN.sub("", question.strip())
-    for between in (_BETWEEN, "and|with|to|和|与|跟"):
-        *first, last = whole(between).split(text)
+    for between in (_BETWEEN_SIDES, "and|with|to|和|与|跟"):
+        *first, last = whole_words(between).split(text)
         names = [
             name.strip()
-            for part in (*first, _TAIL.sub("", last))
+            for part in (*first, _AFTER_LAST_SIDE.sub("", last))
             for name in re.split("[,，、]", re.sub(".*[:：]", "", part))
             if name.strip()
         ]
@@ -101,21 +106,26 @@ def sides(question: str) -> list[str]:
 
 
 def with_synonyms(question: str) -> str:
-    """With short technical names in full. "Go" and "react" change only in talk of programming."""
-    technical = _is_chinese(question) or mentions(_PROGRAMMING, question)
+    """The question with its short technical names, such as k8s, written in full.
 
-    def full(name: re.Match[str]) -> str:
+    Everyday words such as "go" and "react" change only as names, or in talk of programming.
+    """
+    technical = _is_chinese(question) or mentions(_PROGRAMMING_WORDS, question)
+
+    def in_full(name: re.Match[str]) -> str:
         is_name = name[0].istitle() and (name.start() > 0 or name[0] == "React")
-        everyday = name[0].lower() in _EVERYDAY and not (technical or is_name)
+        everyday = name[0].lower() in _EVERYDAY_WORDS and not (technical or is_name)
         return name[0] if everyday else SYNONYMS[name[0].lower()]
 
-    return _SHORT_NAMES.sub(full, question)
+    return _SHORT_NAMES.sub(in_full, question)
 
 
 def english_variant(question: str) -> str:
-    """The English names and glossary words of a Chinese technical question. Else it is empty."""
+    """A Chinese technical question in English keywords. For any other question, empty text."""
     found = _TRANSLATABLE.findall(question)
-    if not (_is_chinese(question) and any(w in _TERMS or re.match(_LATIN, w) for w in found)):
+    if not (
+        _is_chinese(question) and any(w in _TECHNICAL_TERMS or re.match(_LATIN, w) for w in found)
+    ):
         return ""
     compared = sides(question) if detect_intent(question) == "comparison" else []
     return " vs ".join(filter(None, map(_translated, compared))) or _translated(question)

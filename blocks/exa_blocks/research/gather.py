@@ -1,126 +1,174 @@
 """Asks every source at once, and follows references. One failure never holds up the rest."""
 
-import asyncio
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import product
-from typing import Self
-from weakref import WeakKeyDictionary
+from typing import Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict
+import anyio
 
 from block_runtime import BlockError, Context
 from block_runtime.plugin import OverBudget
-from exa_blocks.research.expand import MOST_SUBQUERIES
-from exa_blocks.research.merge import Listing
-from exa_blocks.research.plan import Plan
-from exa_blocks.sources.brave import BraveSearchBlock
-from exa_blocks.sources.exa import ExaSourceBlock
-from exa_blocks.sources.grok import GrokSearchBlock
-from exa_blocks.sources.model import Found, Search, Source
+from exa_blocks.research.expand import MAX_SUBQUERIES
+from exa_blocks.research.merge import HitList
+from exa_blocks.research.strategy import MODE_SOURCES, Strategy
+from exa_blocks.sources.model import DeferredModel, Hit, SearchSource, SourceQuery, SourceResults
 from exa_blocks.sources.page import read_thread
-from exa_blocks.sources.tasks import together, within
-from exa_blocks.sources.tavily import TavilySearchBlock
-from exa_blocks.sources.threads import Ref
+from exa_blocks.sources.registry import find_source
+from exa_blocks.sources.tasks import run_all
+from exa_blocks.sources.threads import Reference
 
-SOURCES: dict[str, Source] = {
-    "exa": ExaSourceBlock(),
-    "brave": BraveSearchBlock(),
-    "tavily": TavilySearchBlock(),
-    "grok": GrokSearchBlock(),
-}
+T = TypeVar("T")
+
 _ADDED_QUERY_WEIGHT = 0.5
-_COMMENTS_FOR_REFS = 300
-_SECONDS_OF_CALLS = 3
-_TURNS: WeakKeyDictionary[object, dict[str, asyncio.Semaphore]] = WeakKeyDictionary()
+_MAX_COMMENTS_FOR_REFS = 300
+_MAX_BACKLOG_SECONDS = 3
 
 
-class _Part(BaseModel):
-    model_config = ConfigDict(defer_build=True)
-
-
-class SourceFailure(_Part):
+class SourceFailure(DeferredModel):
     source: str
     query: str
     code: str
     message: str
 
     @classmethod
-    def of(cls, source: str, query: str, error: BlockError) -> Self:
+    def from_error(cls, source: str, query: str, error: BlockError) -> Self:
         return cls(source=source, query=query, code=error.code, message=error.message)
 
 
-class PageRefs(_Part):
+class PageRefs(DeferredModel):
     source_url: str
     title: str = ""
     state: str | None = None
-    refs: list[Ref] = []
+    refs: list[Reference] = []
     ref_count: int = 0
     error: str | None = None
 
 
 @dataclass
 class Gathered:
-    listings: list[Listing] = field(default_factory=list)
+    """What the sources gave for all the queries of one search."""
+
+    hit_lists: list[HitList] = field(default_factory=list)
     failures: list[SourceFailure] = field(default_factory=list)
     answer: str | None = None
+    """Tavily's own answer."""
 
 
-async def gather(plan: Plan, num: int, deadline: float, ctx: Context) -> Gathered:
-    """The listings come in the plan's order, whichever source was quickest."""
+class _SourceLimits:
+    """Limits how many searches a run has under way at each source.
+
+    The limit is what the source's rate allows in `_MAX_BACKLOG_SECONDS`. The rows of a batch wait
+    here before their deadlines start, so that the rate limiter's queue does not use those up.
+    """
+
+    def __init__(self) -> None:
+        self._semaphores: dict[str, anyio.Semaphore] = {}
+
+    def semaphore(self, source: SearchSource, ctx: Context) -> anyio.Semaphore:
+        name = source.provider.name
+        if name not in self._semaphores:
+            size = max(MAX_SUBQUERIES, int(_MAX_BACKLOG_SECONDS * ctx.qps(source.provider)))
+            self._semaphores[name] = anyio.Semaphore(size, fast_acquire=True)
+        return self._semaphores[name]
+
+
+async def gather(strategy: Strategy, num: int, deadline: float, ctx: Context) -> Gathered:
+    """Sends each query to each source, and to the reserves if all of those searches fail.
+
+    The hit lists come in the strategy's order, whichever source was quickest. If there is none,
+    this raises `OverBudget` or `BlockError`.
+    """
     gathered = Gathered()
-    for names in (plan.sources, plan.reserves):
-        asked = list(product(plan.queries, names))
-        outcomes = await together(
-            _ask(SOURCES[name], _search(query, plan, num), deadline, ctx) for query, name in asked
+    for names in (strategy.sources, strategy.reserves):
+        searches = list(product(strategy.queries, names))
+        replies = await run_all(
+            partial(_ask, find_source(name), _request(query, strategy, num), deadline, ctx)
+            for query, name in searches
         )
-        for (query, name), outcome in zip(asked, outcomes, strict=True):
-            if isinstance(outcome, BlockError):
-                gathered.failures.append(SourceFailure.of(name, query, outcome))
-            else:
-                weight = 1 if query in plan.questions else _ADDED_QUERY_WEIGHT
-                gathered.listings.append(Listing(name, outcome.hits, weight))
-                gathered.answer = gathered.answer or outcome.answer
-        if gathered.listings:
+        for (query, name), reply in zip(searches, replies, strict=True):
+            if isinstance(reply, BlockError):
+                gathered.failures.append(SourceFailure.from_error(name, query, reply))
+                continue
+            weight = 1 if query in strategy.questions else _ADDED_QUERY_WEIGHT
+            gathered.hit_lists.append(HitList(name, reply.hits, weight))
+            if name == MODE_SOURCES["answer"]:
+                gathered.answer = gathered.answer or reply.answer
+        if gathered.hit_lists:
             return gathered
-    stop_at_the_cap(gathered.failures)
+    raise_if_over_budget(gathered.failures)
     reasons = " ".join(dict.fromkeys(failure.message for failure in gathered.failures))
     raise BlockError(f"Every source failed. {reasons}", "all_sources_failed")
 
 
-def stop_at_the_cap(failures: Sequence[SourceFailure]) -> None:
-    """A search that the cap cut short says so in the run's status."""
+def raise_if_over_budget(failures: Sequence[SourceFailure]) -> None:
+    """Raises `OverBudget` if the cap refused a search, so that the run's status says so."""
     for failure in failures:
         if failure.code == "over_budget":
             raise OverBudget(failure.message)
 
 
-async def _ask(source: Source, search: Search, deadline: float, ctx: Context) -> Found | BlockError:
-    """The rows of a batch wait their turn here, so that no queue uses up their deadlines."""
-    size = max(MOST_SUBQUERIES, int(_SECONDS_OF_CALLS * ctx.run.credentials.qps(source.provider)))
-    turns = _TURNS.setdefault(ctx.run, {}).setdefault(source.name, asyncio.Semaphore(size))
+def _request(query: str, strategy: Strategy, num: int) -> SourceQuery:
+    wants_answer = strategy.mode == "answer" and query == strategy.queries[0]
+    return SourceQuery(
+        query=query, num=num, freshness=strategy.freshness_filter, include_answer=wants_answer
+    )
+
+
+async def _ask(
+    source: SearchSource, request: SourceQuery, deadline: float, ctx: Context
+) -> SourceResults | BlockError:
+    async def search() -> SourceResults:
+        results = await source.search(request, ctx)
+        if not all(isinstance(hit, Hit) for hit in results.hits):
+            raise TypeError("`hits` must be a list of Hit")
+        return results
+
+    semaphore = ctx.run_state(_SourceLimits).semaphore(source, ctx)
     with ctx.waiting():
-        await turns.acquire()
+        await semaphore.acquire()
     try:
-        return await within(deadline, source.provider.title, source.search(search, ctx))
+        return await _result_or_error(search, source.provider.title, deadline)
     finally:
-        turns.release()
+        semaphore.release()
 
 
-def _search(query: str, plan: Plan, num: int) -> Search:
-    answers = plan.mode == "answer" and query == plan.queries[0]
-    return Search(query=query, num=num, freshness=plan.freshness_filter, include_answer=answers)
+async def _result_or_error(
+    function: Callable[[], Awaitable[T]], who: str, deadline: float
+) -> T | BlockError:
+    """The function's result, or its failure as a value. It is cancelled after `deadline` seconds.
+
+    `who` is the subject of the error's message.
+    """
+    try:
+        with anyio.fail_after(deadline):
+            return await function()
+    except TimeoutError:
+        return BlockError(f"{who} was still out at the deadline of {deadline:g} s.", "timeout")
+    except BlockError as error:
+        return error
+    except Exception as error:  # a reply of an unforeseen shape must not fail the other searches
+        return BlockError(
+            f"{who} gave a reply that cannot be read ({error!r:.200}).", "invalid_reply"
+        )
 
 
-async def follow(urls: Sequence[str], deadline: float, ctx: Context) -> list[PageRefs]:
+async def read_refs(urls: Sequence[str], deadline: float, ctx: Context) -> list[PageRefs]:
     """What each page refers to, or why it could not be read."""
+    return await run_all(partial(_page_refs, url, deadline, ctx) for url in urls)
 
-    async def read(url: str) -> PageRefs:
-        thread = await within(deadline, "It", read_thread(url, ctx, _COMMENTS_FOR_REFS))
-        if isinstance(thread, BlockError):
-            ctx.notice("page_failed", f"{url} could not be read. {thread.message}")
-            return PageRefs(source_url=url, error=thread.message)
-        about = {"title": thread.title, "state": thread.state, "ref_count": len(thread.refs)}
-        return PageRefs.model_validate({"source_url": url, "refs": thread.refs, **about})
 
-    return await together(map(read, urls))
+async def _page_refs(url: str, deadline: float, ctx: Context) -> PageRefs:
+    read = partial(read_thread, url, ctx, _MAX_COMMENTS_FOR_REFS)
+    thread = await _result_or_error(read, "It", deadline)
+    if isinstance(thread, BlockError):
+        ctx.notice("page_failed", f"{url} could not be read. {thread.message}")
+        return PageRefs(source_url=url, error=thread.message)
+    return PageRefs(
+        source_url=url,
+        title=thread.title,
+        state=thread.state,
+        refs=thread.refs,
+        ref_count=len(thread.refs),
+    )

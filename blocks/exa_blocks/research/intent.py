@@ -2,10 +2,10 @@
 
 import re
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import chain
 from typing import Literal
 
+from exa_blocks.sources.cues import NEWS_SIGNALS, STATUS_SIGNALS, mentions, whole_words
 from exa_blocks.sources.model import Freshness
 
 Intent = Literal["resource", "news", "status", "comparison", "tutorial", "factual", "exploratory"]
@@ -13,19 +13,22 @@ Mode = Literal["fast", "deep", "answer"]
 
 
 @dataclass(frozen=True)
-class Profile:
+class IntentProfile:
+    """How an intent is recognised, searched for and ranked."""
+
     mode: Mode
     freshness: Freshness | None
     weights: tuple[float, float, float]
-    """Of keyword, freshness and authority."""
+    """The weights of keyword, freshness and authority in a score."""
     signals: str
+    """A pattern of the words that show this intent."""
     hints: str = "(?!)"
     """Words with other uses too. They count only in a question that has no signal."""
 
 
 # The most specific intent comes first.
-PROFILES: dict[Intent, Profile] = {
-    "resource": Profile(
+PROFILES: dict[Intent, IntentProfile] = {
+    "resource": IntentProfile(
         "fast",
         None,
         (0.5, 0.1, 0.4),
@@ -33,22 +36,21 @@ PROFILES: dict[Intent, Profile] = {
         "|github repo(?:sitory)?|官网|官方网站|官方文档",
         "docs|repo|repository|download|github$|文档|下载|仓库",
     ),
-    "news": Profile(
+    "news": IntentProfile(
         "deep",
         "pw",
         (0.3, 0.6, 0.1),
-        "(?<!hacker )(?<!fake )news|this week|announcements?|headlines|新闻|本周|这周|资讯|快讯",
+        NEWS_SIGNALS,
         "today|announced|今天|今日",
     ),
-    "status": Profile(
+    "status": IntentProfile(
         "deep",
         "pm",
         (0.3, 0.5, 0.2),
-        "latest|newest|what(?:['’]?s| is) new|current (?:state|status|version)|status of|roadmap"
-        "|recent (?:progress|developments|changes)|最新|进展|现状|近况",
+        STATUS_SIGNALS,
         "updates?|status(?! codes?)|progress(?! bars?)|更新",
     ),
-    "comparison": Profile(
+    "comparison": IntentProfile(
         "deep",
         "py",
         (0.4, 0.2, 0.4),
@@ -57,7 +59,7 @@ PROFILES: dict[Intent, Profile] = {
         "|区别|对比|比较(?![好多大快慢难])|还是|哪个更?好|差异",
         r"^(?:\S+ ){1,4}or",
     ),
-    "tutorial": Profile(
+    "tutorial": IntentProfile(
         "answer",
         "py",
         (0.4, 0.1, 0.5),
@@ -65,7 +67,7 @@ PROFILES: dict[Intent, Profile] = {
         "|step[ -]by[ -]step|如何|怎么(?!样)|怎样|教程|入门|指南",
         "examples?|walkthrough|示例",
     ),
-    "factual": Profile(
+    "factual": IntentProfile(
         "answer",
         None,
         (0.4, 0.1, 0.5),
@@ -73,7 +75,7 @@ PROFILES: dict[Intent, Profile] = {
         "|什么是|是什么(?:意思)?|什么意思|定义|含义",
         "who (?:is|was|invented)|when (?:is|was|did)|how (?:many|much)|是谁|多少",
     ),
-    "exploratory": Profile(
+    "exploratory": IntentProfile(
         "deep",
         None,
         (0.3, 0.2, 0.5),
@@ -93,6 +95,7 @@ def detect_intent(question: str) -> Intent:
 
 
 def infer_freshness(question: str, intent: Intent) -> Freshness | None:
+    """How recent a page should be, going by the question's words and its intent."""
     if intent == "news":
         spans: dict[Freshness, str] = {
             "pd": "today|今天|今日",
@@ -104,30 +107,10 @@ def infer_freshness(question: str, intent: Intent) -> Freshness | None:
     return "pm" if wants_recent else PROFILES[intent].freshness
 
 
-def is_time_sensitive(question: str) -> bool:
-    cues = (
-        "now|today|yesterday|current(?:ly)?|recent(?:ly)?|(?:this|last|next) (?:week|month|year)"
-        "|现在|当前|目前|今天|今日|昨天|最近|近期|本月|今年"
-    )
-    patterns = (cues, PROFILES["news"].signals, PROFILES["status"].signals)
-    return any(mentions(pattern, question) for pattern in patterns)
-
-
 def subject(question: str) -> str:
     """A question without its signal words: what it is about."""
     rest = question
     for profile in PROFILES.values():
-        rest = whole(profile.signals).sub(" ", rest)
+        rest = whole_words(profile.signals).sub(" ", rest)
     rest = " ".join(rest.split()).strip("?？。.!！:：,， 的")
     return re.sub(r"(?i)^(?:(?:the|a|an|of|in|on|about|for) )+| mean$", "", rest) or question
-
-
-def mentions(pattern: str, text: str) -> bool:
-    return bool(whole(pattern).search(" ".join(text.split())))
-
-
-@lru_cache(maxsize=64)
-def whole(pattern: str) -> re.Pattern[str]:
-    """Matches where it splits no English word. Chinese has no spaces, so it matches anywhere."""
-    edge = r"(?:(?<!\w)|(?!\w))"
-    return re.compile(f"{edge}(?:{pattern}){edge}", re.IGNORECASE | re.ASCII)

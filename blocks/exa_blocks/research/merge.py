@@ -1,15 +1,15 @@
 """Several lists of hits as one list of pages."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from pydantic import Field
 
 from block_runtime.plugin import canonical_url, shortened
-from exa_blocks.sources.model import LONGEST_SNIPPET, Hit
+from exa_blocks.sources.model import MAX_SNIPPET_CHARACTERS, Hit
 
 
-class Result(Hit):
+class MergedResult(Hit):
     """A page, with who found it and why it stands where it does."""
 
     ranks: dict[str, int] = Field(default_factory=dict, description="Its best rank in each source.")
@@ -18,7 +18,7 @@ class Result(Hit):
 
 
 @dataclass(frozen=True)
-class Listing:
+class HitList:
     """What one source gave for one query, best first."""
 
     source: str
@@ -31,44 +31,57 @@ class Listing:
         return {page: rank for rank, page in enumerate(pages, 1)}
 
 
-def merge(listings: Sequence[Listing]) -> dict[str, Result]:
-    """The pages by canonical URL, in the order of the listings."""
+def merge(hit_lists: Sequence[HitList]) -> dict[str, MergedResult]:
+    """The pages by canonical URL, in the order of the hit lists."""
     copies: dict[str, list[Hit]] = {}
     ranks: dict[str, dict[str, int]] = {}
-    for listing in listings:
-        for hit in listing.hits:
+    for hit_list in hit_lists:
+        for hit in hit_list.hits:
             copies.setdefault(canonical_url(hit.url), []).append(hit)
-        for page, rank in listing.ranks().items():
+        for page, rank in hit_list.ranks().items():
             known = ranks.setdefault(page, {})
-            known[listing.source] = min(rank, known.get(listing.source, rank))
-    return {page: _combined(hits, ranks[page]) for page, hits in copies.items()}
+            known[hit_list.source] = min(rank, known.get(hit_list.source, rank))
+    return {page: _merged(hits, ranks[page]) for page, hits in copies.items()}
 
 
-def _combined(copies: list[Hit], ranks: dict[str, int]) -> Result:
-    """The best of every copy. A model's words are used only where no source gave the page's own."""
-    own = [hit for hit in copies if not hit.generated]
-    believed = own if any(hit.snippet for hit in own) else own + [h for h in copies if h.generated]
-    lines = dict.fromkeys(
-        line.strip()
-        for hit in sorted(believed, key=lambda hit: -len(hit.snippet))
-        for line in hit.snippet.splitlines()
-    )
-    snippet = ""
-    for line in lines:
-        if line.rstrip(".…") not in snippet and len(snippet) < LONGEST_SNIPPET:
-            snippet += f"{line}\n"
-    return Result.model_construct(
-        title=next(filter(None, (hit.title for hit in believed + copies)), ""),
-        url=min((hit.url for hit in own or copies), key=_clutter),
-        snippet=shortened(snippet.strip(), LONGEST_SNIPPET),
-        published_date=next(filter(None, (hit.published_date for hit in believed)), ""),
+def _merged(copies: list[Hit], ranks: dict[str, int]) -> MergedResult:
+    """One result from the hits for one page.
+
+    What a model wrote is used only where no source gave the page's own words.
+    """
+    verbatim = [hit for hit in copies if not hit.generated]
+    generated = [hit for hit in copies if hit.generated]
+    used = verbatim if any(hit.snippet for hit in verbatim) else verbatim + generated
+    return MergedResult.model_construct(
+        title=_first_text(hit.title for hit in used + copies),
+        url=min((hit.url for hit in verbatim or copies), key=_clutter),
+        snippet=_merged_snippet(used),
+        published_date=_first_text(hit.published_date for hit in used),
         source=", ".join(ranks),
-        generated=any(hit.generated for hit in believed),
+        generated=any(hit.generated for hit in used),
         ranks=ranks,
         parts={},
     )
 
 
+def _first_text(texts: Iterable[str]) -> str:
+    return next(filter(None, texts), "")
+
+
+def _merged_snippet(copies: list[Hit]) -> str:
+    """The lines of all the snippets without repeats, those of the longest snippet first."""
+    lines = dict.fromkeys(
+        line.strip()
+        for hit in sorted(copies, key=lambda hit: -len(hit.snippet))
+        for line in hit.snippet.splitlines()
+    )
+    snippet = ""
+    for line in lines:
+        if line.rstrip(".…") not in snippet and len(snippet) < MAX_SNIPPET_CHARACTERS:
+            snippet += f"{line}\n"
+    return shortened(snippet.strip(), MAX_SNIPPET_CHARACTERS)
+
+
 def _clutter(url: str) -> tuple[int, bool]:
-    """Of the URLs that sources gave, the one with least tracking or AMP is shown."""
+    """Sorts a page's URLs: first the shortest, which has least tracking or AMP, then https."""
     return len(url.partition("://")[2].removeprefix("www.").rstrip("/")), url.startswith("http:")

@@ -10,77 +10,84 @@ from urllib.parse import urlsplit
 from block_runtime.plugin import site
 from exa_blocks.research import sentences
 from exa_blocks.research.intent import subject
-from exa_blocks.research.merge import Result
+from exa_blocks.research.merge import MergedResult
 from exa_blocks.research.words import terms
 
 Terms = frozenset[str]
 
 _DENIAL = re.compile(r"(?ai)\b(not|no|never|cannot|without)\b|n['’]t\b|[不没无未]")
-_ALIKE = 0.6
+_MIN_PARAPHRASE_OVERLAP = 0.6
 
 
 @dataclass(frozen=True)
-class Page:
+class QuotedPage:
     number: int
-    """The result's place, from 1."""
-    result: Result
+    """The result's position, from 1."""
+    result: MergedResult
     title: Terms
-    name: Terms
-    """The last part of its address."""
-    standing: float
+    url_name: Terms
+    """The terms of the last part of its URL's path."""
+    rank_weight: float
+    """1 for the best result, and less for those below it."""
 
     def focus(self, topic: Terms) -> float:
         """1 for a page on the topic itself, less for one on a part of it, and 0 for any other."""
         return max(
             len(topic & words) / len(topic) / math.sqrt(1 + len(words - topic))
-            for words in (self.title, self.name)
+            for words in (self.title, self.url_name)
         )
 
 
 @dataclass(frozen=True, eq=False)
-class Quote:
+class Quotation:
     text: str
     """Exactly as in the result's snippet, or else its title."""
-    page: Page
+    page: QuotedPage
     terms: Terms
-    said: Terms
+    unlabelled_terms: Terms
     """The terms without those of a label."""
     opening: Terms
+    """The first terms of its main clause."""
     defines: Terms
+    """The terms of what it defines."""
     judges: Terms
+    """The terms near a word that compares or advises."""
     quality: float
     """How well it reads alone, from 0 to 1."""
-    central: float
-    """How many of the other pages use its words."""
+    centrality: float
+    """The mean share of the pages that use its terms too, those of the question apart."""
 
-    def worth(self, topic: Terms, *, defining: bool = True) -> float:
+    def relevance(self, topic: Terms, *, defining: bool = True) -> float:
         """How well it tells of a topic: about 1 for a good sentence, and 3 for a definition."""
         if not topic:
-            return self.quality * self.page.standing
+            return self.quality * self.page.rank_weight
         named, focus = len(topic & self.terms) / len(topic), self.page.focus(topic)
-        about = (named + bool(topic & self.opening) * named + focus) / 2 + self.central
+        named_first = named if topic & self.opening else 0
+        about = (named + named_first + focus) / 2 + self.centrality
         if defining and self.defines and self.defines <= topic:
             about += 1.5 * len(self.defines) / len(topic)
-        return about * self.quality * self.page.standing
+        return about * self.quality * self.page.rank_weight
 
-    def sums_up(self, topic: Terms) -> bool:
+    def is_title_summary(self, topic: Terms) -> bool:
         """Whether it is the summary that the topic's own page has in its title."""
         summary = self.page.title - topic
         return bool(summary) and summary <= self.terms and self.page.focus(topic) == 1
 
-    def introduces(self, topic: Terms) -> bool:
+    def introduces_part(self, topic: Terms) -> bool:
         """Whether it starts with the subject of a page on a part of the topic."""
         subject = (self.defines or self.opening) - topic
-        return topic < self.page.name and bool(subject) and subject <= self.page.title
+        return topic < self.page.url_name and bool(subject) and subject <= self.page.title
 
-    def echoes(self, other: "Quote") -> bool:
+    def is_paraphrase(self, other: "Quotation") -> bool:
         """Whether both say much the same, in much the same words."""
-        shared = len(self.said & other.said)
-        alike = shared and 2 * shared >= _ALIKE * (len(self.said) + len(other.said))
-        return bool(alike) and bool(_DENIAL.search(self.text)) == bool(_DENIAL.search(other.text))
+        shared = len(self.unlabelled_terms & other.unlabelled_terms)
+        total = len(self.unlabelled_terms) + len(other.unlabelled_terms)
+        if not shared or 2 * shared < _MIN_PARAPHRASE_OVERLAP * total:
+            return False
+        return bool(_DENIAL.search(self.text)) == bool(_DENIAL.search(other.text))
 
-    def repeats(self, other: "Quote") -> bool:
-        return self.text in other.text or other.text in self.text or self.echoes(other)
+    def repeats(self, other: "Quotation") -> bool:
+        return self.text in other.text or other.text in self.text or self.is_paraphrase(other)
 
     @property
     def site(self) -> str:
@@ -91,24 +98,50 @@ def asked_terms(questions: Sequence[str]) -> Terms:
     return frozenset(term for question in questions for term in terms(subject(question)))
 
 
-def quotes(results: Sequence[Result], asked: Terms) -> list[Quote]:
+def quotations(results: Sequence[MergedResult], asked: Terms) -> list[Quotation]:
     """Every sentence, best first. A page with no snippet gives its title."""
-    top = (results[0].score if results else 0) or 1
-    spread = Counter(term for r in results for term in set(terms(f"{r.title} {r.snippet}")))
+    if not results:
+        return []
+    top_score = results[0].score or 1
+    pages_with_term = Counter(
+        term for r in results for term in set(terms(f"{r.title} {r.snippet}"))
+    )
     found = []
     for number, result in enumerate(results, 1):
-        standing = (result.score / top if result.score else 10 / (9 + number)) ** 0.25
-        name = urlsplit(result.url).path.rstrip("/").rpartition("/")[2].removesuffix(".html")
-        page = Page(
-            number, result, frozenset(terms(result.title)), frozenset(terms(name)), standing
-        )
+        page = _quoted_page(number, result, top_score)
         texts = sentences.sentences(result.snippet) if result.snippet else [result.title]
         for text in dict.fromkeys(texts):
             if own := frozenset(terms(text)):
-                central = sum(spread[term] - 1 for term in own - asked) / len(results) / len(own)
-                quality = sentences.readability(text, asked) * (0.7 if result.generated else 1)
-                roles = (sentences.opening(text), sentences.defined(text), sentences.judged(text))
-                body = sentences.unlabelled(text)
-                said = own if body == text else frozenset(terms(body))
-                found.append(Quote(text, page, own, said, *roles, quality, central))
-    return sorted(found, key=lambda quote: -quote.worth(asked))
+                other_uses = sum(pages_with_term[term] - 1 for term in own - asked)
+                centrality = other_uses / len(results) / len(own)
+                found.append(_quotation(text, own, page, asked, centrality))
+    return sorted(found, key=lambda quote: -quote.relevance(asked))
+
+
+def _quoted_page(number: int, result: MergedResult, top_score: float) -> QuotedPage:
+    relative_score = result.score / top_score if result.score else 10 / (9 + number)
+    name = urlsplit(result.url).path.rstrip("/").rpartition("/")[2].removesuffix(".html")
+    return QuotedPage(
+        number=number,
+        result=result,
+        title=frozenset(terms(result.title)),
+        url_name=frozenset(terms(name)),
+        rank_weight=relative_score**0.25,
+    )
+
+
+def _quotation(
+    text: str, own: Terms, page: QuotedPage, asked: Terms, centrality: float
+) -> Quotation:
+    body = sentences.without_label(text)
+    return Quotation(
+        text=text,
+        page=page,
+        terms=own,
+        unlabelled_terms=own if body == text else frozenset(terms(body)),
+        opening=sentences.opening_terms(text),
+        defines=sentences.defined_terms(text),
+        judges=sentences.judged_terms(text),
+        quality=sentences.readability(text, asked) * (0.7 if page.result.generated else 1),
+        centrality=centrality,
+    )

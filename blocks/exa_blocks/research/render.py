@@ -1,4 +1,4 @@
-"""Briefs and threads as Markdown, in which text from the web stays text."""
+"""Briefs and threads as Markdown. Text from the web is escaped, so that it makes no markup."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -6,15 +6,16 @@ from itertools import groupby
 from urllib.parse import quote
 
 from block_runtime.plugin import escape_markdown, printable, shortened
-from exa_blocks.research.gather import SOURCES, PageRefs
-from exa_blocks.research.merge import Result
-from exa_blocks.research.plan import Plan
-from exa_blocks.research.report import Report
-from exa_blocks.research.synthesis import Brief, Section, Statement
+from exa_blocks.research.gather import PageRefs
+from exa_blocks.research.merge import MergedResult
+from exa_blocks.research.report import ResearchReport
+from exa_blocks.research.strategy import Strategy
+from exa_blocks.research.synthesis import Brief, Section, SourceConflict, Statement
 from exa_blocks.sources.model import PERIODS
-from exa_blocks.sources.threads import Ref, Thread
+from exa_blocks.sources.registry import installed_sources
+from exa_blocks.sources.threads import Reference, Thread
 
-_MOST_REFS = 8
+_MAX_REFS_SHOWN = 8
 _CODE_SPAN = re.compile(r"(?<!`)``?([^`]+)``?(?!`)")
 _REF_NAMES = {
     "cross_ref_pr": "mentioned in pull request",
@@ -24,17 +25,18 @@ _REF_NAMES = {
 }
 
 
-def brief_markdown(report: Report, *, scores: bool = False) -> str:
+def brief_markdown(report: ResearchReport, *, scores: bool = False) -> str:
     """The answer, the evidence, the sources, and last how they were found."""
-    results, numbers = report.results, _cited(report.brief, len(report.results))
-    parts = [
-        f"# {_text(report.plan.questions[0])}",
-        *_findings(report, report.brief),
-        *_part("References", (_page_refs(page, _MOST_REFS) for page in report.refs)),
-        *_part("Sources", (_source(number, results[number - 1]) for number in numbers)),
-        *_part("Scores", _scores(numbers, results) if scores and results else ()),
-        *_part("Search", _method(report, report.plan)),
-    ]
+    results = report.results
+    numbers = _cited_numbers(report.brief, len(results))
+    parts = [f"# {_inline(report.plan.questions[0])}"]
+    parts += _answer_sections(report)
+    parts += _evidence_sections(report.brief, results)
+    parts += _section("References", (_page_refs(page, _MAX_REFS_SHOWN) for page in report.refs))
+    parts += _section("Sources", (_source_line(number, results[number - 1]) for number in numbers))
+    if scores and results:
+        parts += _section("Scores", _score_table(numbers, results))
+    parts += _section("Search", _search_details(report))
     return "\n\n".join(parts) + "\n"
 
 
@@ -42,75 +44,105 @@ def refs_markdown(pages: Sequence[PageRefs]) -> str:
     return "".join(f"{_page_refs(page, page.ref_count)}\n" for page in pages)
 
 
-def _findings(report: Report, brief: Brief) -> Iterator[str]:
-    results = report.results
-    if not results:
+def _answer_sections(report: ResearchReport) -> Iterator[str]:
+    brief = report.brief
+    if not report.results:
         yield "Nothing was found. Try other words, more sources or a longer period."
     if brief.prose:
         yield "## Answer"
-        yield from map(_prose, re.split(r"\n\s*\n", brief.prose))
-    yield from _part("Evidence" if brief.prose else "Answer", _answer(brief.answer))
-    if report.answer and not (brief.prose or any(s.quote in report.answer for s in brief.answer)):
-        yield f"Tavily's own answer, which cites nothing: {_text(shortened(report.answer, 600))}"
-    disputes = (
-        f"- The {conflict.kind} is given as {' and as '.join(map(_text, conflict.values))}:\n"
-        + "\n".join(f"  - {_quotation(statement)}" for statement in conflict.statements)
-        for conflict in brief.conflicts
-    )
-    yield from _part("Where sources differ", disputes)
-    yield from _part(
-        f"Overview of {len(results)} pages", (_topic(topic, results) for topic in brief.overview)
-    )
+        yield from map(_prose_paragraph, re.split(r"\n\s*\n", brief.prose))
+        yield from _section("Evidence", _answer_lines(brief.answer))
+        return
+    yield from _section("Answer", _answer_lines(brief.answer))
+    if report.answer and not any(statement.quote in report.answer for statement in brief.answer):
+        yield f"Tavily's own answer, which cites nothing: {_inline(shortened(report.answer, 600))}"
+
+
+def _evidence_sections(brief: Brief, results: Sequence[MergedResult]) -> Iterator[str]:
+    yield from _section("Where sources differ", map(_conflict_lines, brief.conflicts))
+    overview = (_topic_line(topic, results) for topic in brief.overview)
+    yield from _section(f"Overview of {len(results)} pages", overview)
     for section in brief.sections:
-        said = {statement.citations[0]: statement for statement in section.statements}
-        listed = [n for n in section.pages if n in said or brief.layout != "topics"]
-        pages = [_page(number, results[number - 1], said.get(number)) for number in listed]
-        if rest := [number for number in section.pages if number not in listed]:
-            pages.append(f"- {'Also: ' * bool(pages)}{_names(rest, results)}")
-        yield from _part(_text(section.heading), pages)
+        lines = _page_lines(section, results, only_quoted=brief.layout == "topics")
+        yield from _section(_inline(section.heading), lines)
 
 
-def _part(heading: str, items: Iterable[str]) -> list[str]:
-    body = "\n".join(items)
+def _conflict_lines(conflict: SourceConflict) -> str:
+    values = " and as ".join(map(_inline, conflict.values))
+    quotations = "\n".join(f"  - {_quotation(statement)}" for statement in conflict.statements)
+    return f"- The {conflict.kind} is given as {values}:\n{quotations}"
+
+
+def _page_lines(section: Section, results: Sequence[MergedResult], only_quoted: bool) -> list[str]:
+    """A line for each page. With `only_quoted`, the pages with no quotation share a last line."""
+    statements = {statement.citations[0]: statement for statement in section.statements}
+    lines, unquoted = [], []
+    for number in section.pages:
+        if only_quoted and number not in statements:
+            unquoted.append(number)
+        else:
+            lines.append(_page_line(number, results[number - 1], statements.get(number)))
+    if unquoted:
+        label = "Also: " if lines else ""
+        lines.append(f"- {label}{_page_names(unquoted, results)}")
+    return lines
+
+
+def _section(heading: str, lines: Iterable[str]) -> list[str]:
+    """The heading and the body as two paragraphs, or nothing if there are no lines."""
+    body = "\n".join(lines)
     return [f"## {heading}", body] if body else []
 
 
-def _answer(statements: Sequence[Statement]) -> Iterator[str]:
-    """An item for each statement or side. The confidence that most share is told once."""
-    notes = [f"{statement.confidence} ({statement.reason})" for statement in statements]
-    usual = max(notes, key=notes.count, default="")
-    for about, group in groupby(zip(statements, notes, strict=True), lambda pair: pair[0].about):
-        said = [_quotation(s) + f" *Confidence: {note}.*" * (note != usual) for s, note in group]
+def _answer_lines(statements: Sequence[Statement]) -> Iterator[str]:
+    """An item for each statement or side. The confidence that most share is given once, last."""
+    confidences = [_confidence(statement) for statement in statements]
+    usual = max(confidences, key=confidences.count, default="")
+
+    def annotated(statement: Statement) -> str:
+        if _confidence(statement) == usual:
+            return _quotation(statement)
+        return f"{_quotation(statement)} *Confidence: {_confidence(statement)}.*"
+
+    for about, group in groupby(statements, lambda statement: statement.about):
+        quotations = [annotated(statement) for statement in group]
         if about:
-            yield f"- **{_text(about)}**: {' '.join(said)}"
+            yield f"- **{_inline(about)}**: {' '.join(quotations)}"
         else:
-            yield from (f"- {item}" for item in said)
+            yield from (f"- {quotation}" for quotation in quotations)
     if usual:
-        yield f"\n*Confidence{', unless noted' * (len(set(notes)) > 1)}: {usual}.*"
+        label = "Confidence, unless noted" if len(set(confidences)) > 1 else "Confidence"
+        yield f"\n*{label}: {usual}.*"
+
+
+def _confidence(statement: Statement) -> str:
+    return f"{statement.confidence} ({statement.reason})"
 
 
 def _quotation(statement: Statement) -> str:
-    return f"“{_text(statement.quote)}” {''.join(f'[{n}]' for n in statement.citations)}"
+    return f"“{_inline(statement.quote)}” {''.join(f'[{n}]' for n in statement.citations)}"
 
 
-def _page(number: int, result: Result, statement: Statement | None) -> str:
-    name = f"- **{_name(result, 80)}**"
+def _page_line(number: int, result: MergedResult, statement: Statement | None) -> str:
+    name = f"- **{_page_name(result, 80)}**"
     if not statement:
         return f"{name} [{number}]"
     remarks = re.sub(r"^one site(, found by several sources)?(, )?", "", statement.reason)
-    return f"{name}: {_quotation(statement)}{f' *({remarks})*' if remarks else ''}"
+    line = f"{name}: {_quotation(statement)}"
+    return f"{line} *({remarks})*" if remarks else line
 
 
-def _topic(topic: Section, results: Sequence[Result]) -> str:
+def _topic_line(topic: Section, results: Sequence[MergedResult]) -> str:
     more = f", and {len(topic.pages) - 2} more" if len(topic.pages) > 2 else ""
-    return f"- **{_text(topic.heading)}**: {_names(topic.pages[:2], results)}{more}"
+    return f"- **{_inline(topic.heading)}**: {_page_names(topic.pages[:2], results)}{more}"
 
 
-def _names(numbers: Sequence[int], results: Sequence[Result]) -> str:
-    return "; ".join(f"{_name(results[number - 1], 50)} [{number}]" for number in numbers)
+def _page_names(numbers: Sequence[int], results: Sequence[MergedResult]) -> str:
+    return "; ".join(f"{_page_name(results[number - 1], 50)} [{number}]" for number in numbers)
 
 
-def _cited(brief: Brief, count: int) -> list[int]:
+def _cited_numbers(brief: Brief, count: int) -> list[int]:
+    """The results to list as sources: all, or in an overview those that the brief names."""
     if brief.layout != "overview" or brief.prose:
         return list(range(1, count + 1))
     statements = [*brief.answer, *brief.sections[0].statements]
@@ -119,103 +151,116 @@ def _cited(brief: Brief, count: int) -> list[int]:
     return sorted({*named, *(n for statement in statements for n in statement.citations)})
 
 
-def _source(number: int, result: Result) -> str:
-    head = ", ".join(filter(None, [_text(result.title), result.published_date]))
+def _source_line(number: int, result: MergedResult) -> str:
+    head = ", ".join(filter(None, [_inline(result.title), result.published_date]))
     return f"- [{number}] {head} {_link(result.url)}"
 
 
-def _scores(numbers: Sequence[int], results: Sequence[Result]) -> Iterator[str]:
+def _score_table(numbers: Sequence[int], results: Sequence[MergedResult]) -> Iterator[str]:
     """A table of each page's score, the parts that add up to it, and its rank in each source."""
     parts = ["score", *results[0].parts] if results[0].parts else []
-    yield f"| # | {' | '.join([*parts, 'ranks'])} |"
-    yield "|---" * (len(parts) + 2) + "|"
+    columns = ["#", *parts, "ranks"]
+    yield f"| {' | '.join(columns)} |"
+    yield f"|{'|'.join('---' for _ in columns)}|"
     for number in numbers:
         result = results[number - 1]
-        figures = [f"{part:.2f}" for part in (result.score, *result.parts.values()) if parts]
-        ranks = ", ".join(f"{_title(name)} {place}" for name, place in result.ranks.items())
+        values = [result.score, *result.parts.values()] if parts else []
+        figures = [f"{value:.2f}" for value in values]
+        ranks = ", ".join(f"{_source_title(name)} {rank}" for name, rank in result.ranks.items())
         yield f"| {number} | {' | '.join([*figures, ranks])} |"
 
 
-def plan_lines(plan: Plan) -> Iterator[str]:
-    period = f" Only the past {PERIODS[plan.freshness_filter]}." if plan.freshness_filter else ""
-    if plan.freshness and not period:
-        period = f" Pages of the past {PERIODS[plan.freshness]} rank higher."
-    yield f"Intent: {plan.intent or 'none'}. Mode: {plan.mode}.{period}"
-    queries = ", ".join(f"“{query}”" for query in plan.queries)
-    yield f"Sources: {', '.join(map(_title, plan.sources))}. Queries: {queries}."
+def strategy_lines(strategy: Strategy) -> Iterator[str]:
+    period = (
+        f" Only the past {PERIODS[strategy.freshness_filter]}." if strategy.freshness_filter else ""
+    )
+    if strategy.freshness and not period:
+        period = f" Pages of the past {PERIODS[strategy.freshness]} rank higher."
+    yield f"Intent: {strategy.intent or 'none'}. Mode: {strategy.mode}.{period}"
+    queries = ", ".join(f"“{query}”" for query in strategy.queries)
+    yield f"Sources: {', '.join(map(_source_title, strategy.sources))}. Queries: {queries}."
 
 
-def _method(report: Report, plan: Plan) -> Iterator[str]:
-    yield from (f"- {_text(line)}" for line in plan_lines(plan))
-    lost = sum(failure.source in plan.sources for failure in report.failures)
-    if lost == len(plan.sources) * len(plan.queries):
-        yield f"- That failed, so {', '.join(map(_title, plan.reserves))} stood in."
+def _search_details(report: ResearchReport) -> Iterator[str]:
+    """What was asked of which sources, and which of them were left out or failed."""
+    strategy = report.plan
+    yield from (f"- {_inline(line)}" for line in strategy_lines(strategy))
+    lost = sum(failure.source in strategy.sources for failure in report.failures)
+    if lost == len(strategy.sources) * len(strategy.queries):
+        yield f"- That failed, so {', '.join(map(_source_title, strategy.reserves))} stood in."
     if report.skipped:
-        yield f"- Left out for lack of a key: {', '.join(map(_title, report.skipped))}."
+        yield f"- Left out for lack of a key: {', '.join(map(_source_title, report.skipped))}."
     for name in dict.fromkeys(failure.source for failure in report.failures):
         failed = [failure for failure in report.failures if failure.source == name]
-        share = f" for {len(failed)} of {len(plan.queries)} queries"
-        share *= name in SOURCES and len(failed) < len(plan.queries)
-        yield f"- **{_title(name)} failed{share}.** {_text(failed[0].message)}"
+        share = ""
+        if name in installed_sources() and len(failed) < len(strategy.queries):
+            share = f" for {len(failed)} of {len(strategy.queries)} queries"
+        yield f"- **{_source_title(name)} failed{share}.** {_inline(failed[0].message)}"
 
 
-def _page_refs(page: PageRefs, most: int) -> str:
-    state = f" ({_text(page.state)})" if page.state else ""
-    head = f"- {_text(page.title)}{state} {_link(page.source_url)}".replace("-  ", "- ", 1)
+def _page_refs(page: PageRefs, max_refs: int) -> str:
+    state = f" ({_inline(page.state)})" if page.state else ""
+    head = f"- {_inline(page.title)}{state} {_link(page.source_url)}".replace("-  ", "- ", 1)
     if page.error:
-        return f"{head} could not be read. {_text(page.error)}"
-    shown = sorted(page.refs, key=lambda ref: ref.type == "url")[:most]
-    more = [f"- and {page.ref_count - most} more"] * (page.ref_count > most)
-    return "\n  ".join([head, *map(_ref, shown), *more])
+        return f"{head} could not be read. {_inline(page.error)}"
+    shown = sorted(page.refs, key=lambda ref: ref.type == "url")[:max_refs]
+    lines = [head, *map(_ref_line, shown)]
+    if page.ref_count > max_refs:
+        lines.append(f"- and {page.ref_count - max_refs} more")
+    return "\n  ".join(lines)
 
 
 def thread_markdown(thread: Thread) -> str:
     about = [thread.state, *map(thread.metadata.get, ("author", "created")), *thread.labels]
-    parts = [f"# {_text(thread.title or thread.url)}", _link(thread.url)]
-    parts += [" · ".join(_text(str(fact)) for fact in about if fact)]
-    parts += _part("Body", [_quoted(thread.body)])
+    parts = [f"# {_inline(thread.title or thread.url)}", _link(thread.url)]
+    parts += [" · ".join(_inline(str(fact)) for fact in about if fact)]
+    parts += _section("Body", [_block_quote(thread.body)])
     comments = (
-        f"### {_text(comment.author)}, {_text(comment.date)}\n\n{_quoted(comment.body)}\n"
+        f"### {_inline(comment.author)}, {_inline(comment.date)}\n\n{_block_quote(comment.body)}\n"
         for comment in thread.comments
     )
-    parts += _part("Comments", comments)
+    parts += _section("Comments", comments)
     events = (f"{e.date[:10]} {e.actor}: {e.event} {e.detail}" for e in thread.timeline)
-    parts += _part("Timeline", (f"- {_text(event)}" for event in events))
-    parts += _part("References", (f"{_ref(ref)} {_text(ref.context)}" for ref in thread.refs))
+    parts += _section("Timeline", (f"- {_inline(event)}" for event in events))
+    parts += _section(
+        "References", (f"{_ref_line(ref)} {_inline(ref.context)}" for ref in thread.refs)
+    )
     return "\n\n".join(part.rstrip() for part in parts if part) + "\n"
 
 
-def _ref(ref: Ref) -> str:
+def _ref_line(ref: Reference) -> str:
     return f"- {_REF_NAMES.get(ref.type, ref.type)}: {_link(ref.url)}"
 
 
-def _quoted(text: str) -> str:
-    """A `#` that starts a line is escaped too, so that a comment cannot pose as a heading."""
+def _block_quote(text: str) -> str:
+    """The text, escaped and quoted. A leading `#` is escaped too, so that it makes no heading."""
     lines = (
         re.sub(r"^(\s*)#", r"\1\\#", escape_markdown(line)) for line in text.strip().splitlines()
     )
     return "  \n".join(f"> {line}".rstrip() for line in lines)
 
 
-def _prose(paragraph: str) -> str:
-    """Citations stay, unless what follows would make one a link."""
-    return re.sub(r"\\\[([\d, ]+)\\\](?![(:])", r"[\1]", _text(paragraph)).lstrip("# ")
+def _prose_paragraph(paragraph: str) -> str:
+    """An LLM's paragraph, escaped but for those citations that cannot be read as links."""
+    return re.sub(r"\\\[([\d, ]+)\\\](?![(:])", r"[\1]", _inline(paragraph)).lstrip("# ")
 
 
-def _name(result: Result, size: int) -> str:
-    return _text(shortened(result.title or result.url.partition("://")[2], size))
+def _page_name(result: MergedResult, size: int) -> str:
+    return _inline(shortened(result.title or result.url.partition("://")[2], size))
 
 
-def _title(source: str) -> str:
-    return SOURCES[source].provider.title if source in SOURCES else source.upper()
+def _source_title(source: str) -> str:
+    """A source's title. A failure may also be that of "llm", which is no source."""
+    sources = installed_sources()
+    return sources[source].provider.title if source in sources else source.upper()
 
 
 def _link(url: str) -> str:
     return f"<{quote(url, safe=r'%/:?#@!$&()*+,;=[]', errors='replace')}>"
 
 
-def _text(text: str) -> str:
-    """On one line, with no markup but code spans, in which everything is literal."""
+def _inline(text: str) -> str:
+    """The text on one line, with no markup but code spans, in which everything is literal."""
     pieces = _CODE_SPAN.split(printable(" ".join(text.split())))
     return "".join(
         f"`{piece}`" if i % 2 else escape_markdown(piece) for i, piece in enumerate(pieces)

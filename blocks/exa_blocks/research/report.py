@@ -1,17 +1,19 @@
-"""All that a search found out."""
+"""The outputs of `research.search`, from which the brief is rendered."""
 
 from block_runtime import Schema, SchemaField
 from exa_blocks.research.gather import PageRefs, SourceFailure
-from exa_blocks.research.merge import Result
-from exa_blocks.research.plan import Plan
+from exa_blocks.research.merge import MergedResult
+from exa_blocks.research.strategy import Strategy
 from exa_blocks.research.synthesis import Brief
 
 
-class Report(Schema):
-    results: list[Result] = SchemaField([], description="The pages of all sources, best first.")
+class ResearchReport(Schema):
+    results: list[MergedResult] = SchemaField(
+        [], description="The pages of all sources, best first."
+    )
     brief: Brief = SchemaField(description="The answer and its evidence, as data.")
     answer: str | None = SchemaField(None, description="Tavily's own answer, in answer mode.")
-    plan: Plan = SchemaField(description="The intent, sub-queries and sources used.")
+    plan: Strategy = SchemaField(description="The intent, sub-queries and sources used.")
     refs: list[PageRefs] = SchemaField([], description="What the followed pages refer to.")
     failures: list[SourceFailure] = SchemaField(
         [], description="The searches that failed, or the LLM."

@@ -8,7 +8,7 @@ from typing import Any
 from block_runtime import UsageError
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
-MOST_TOKENS = 256
+MAX_TOKENS = 256
 
 
 class Reranker:
@@ -19,7 +19,7 @@ class Reranker:
         from tokenizers import Tokenizer, Truncation
 
         tokenizer = Tokenizer.from_file(vocabulary)
-        tokenizer.padding, tokenizer.truncation = None, Truncation(max_length=MOST_TOKENS)
+        tokenizer.padding, tokenizer.truncation = None, Truncation(max_length=MAX_TOKENS)
         self._tokenizer = tokenizer.compile()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # the rows of a run are scored side by side
@@ -27,12 +27,17 @@ class Reranker:
         if len(self._session.get_outputs()[0].shape) != 3:
             raise ValueError("it does not give a vector for each token")
 
-    def __call__(self, question: str, texts: Sequence[str], votes: Sequence[float]) -> list[float]:
-        """Rocchio's feedback: the question is moved halfway to the texts that have the votes."""
+    def __call__(
+        self, question: str, texts: Sequence[str], weights: Sequence[float]
+    ) -> list[float]:
+        """Scores each text by its nearness to the question and to the texts' weighted mean.
+
+        The two count equally. This is Rocchio's feedback.
+        """
         import numpy
 
         pages = numpy.array([self._embedding(text) for text in texts])
-        wanted = self._embedding(question) + numpy.average(pages, axis=0, weights=votes)
+        wanted = self._embedding(question) + numpy.average(pages, axis=0, weights=weights)
         return [float(score) for score in pages @ wanted]
 
     def _embedding(self, text: str) -> Any:
@@ -52,9 +57,9 @@ class Reranker:
 
 @lru_cache(maxsize=2)
 def load_model(name: str = DEFAULT_MODEL) -> Reranker:
-    """From a folder, or else by its name on the Hugging Face Hub, which is asked only once."""
+    """Loads a model from a folder, or else from the Hugging Face Hub, where it is fetched once."""
     try:
-        return Reranker(*_files(name))
+        return Reranker(*_model_files(name))
     except ImportError:
         message = "Reranking needs the extra: pip install 'exa-blocks[rerank]'."
         raise UsageError(message, "missing_extra") from None
@@ -66,7 +71,7 @@ def load_model(name: str = DEFAULT_MODEL) -> Reranker:
         ) from None
 
 
-def _files(name: str) -> tuple[Path, Path]:
+def _model_files(name: str) -> tuple[Path, Path]:
     folder = Path(name).expanduser()
     if folder.is_dir():
         nested = folder / "onnx" / "model.onnx"
@@ -74,7 +79,7 @@ def _files(name: str) -> tuple[Path, Path]:
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     def fetch(file: str) -> Path:
-        kept = try_to_load_from_cache(name, file)
-        return Path(kept if isinstance(kept, str) else hf_hub_download(name, file))
+        cached = try_to_load_from_cache(name, file)
+        return Path(cached if isinstance(cached, str) else hf_hub_download(name, file))
 
     return fetch("onnx/model.onnx"), fetch("tokenizer.json")

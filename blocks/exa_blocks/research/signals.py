@@ -5,7 +5,7 @@ from datetime import datetime
 from block_runtime.plugin import site
 from exa_blocks.sources.model import Freshness, Hit, read_date
 
-_UNDATED = 0.4
+_UNDATED_FRESHNESS = 0.4
 _HALF_LIFE_DAYS: dict[Freshness | None, int] = {"pd": 2, "pw": 14, "pm": 90, "py": 365, None: 730}
 
 _TIERS = {
@@ -35,11 +35,11 @@ _TIERS = {
 }
 _AUTHORITY = {host: score for score, hosts in _TIERS.items() for host in hosts.split()}
 _BY_FIRST_LABEL = {"docs": 0.9, "developer": 0.8, "blog": 0.6}
-_UNKNOWN = 0.4
+_DEFAULT_AUTHORITY = 0.4
 
 
 def age_in_days(hit: Hit, now: datetime) -> int | None:
-    """None if the page has no date, or one in the future beyond what time zones explain."""
+    """The page's age. None if it has no date, or one further ahead than time zones explain."""
     published = read_date(hit.published_date) if hit.published_date else None
     age = (now - published).days if published else None
     return None if age is None or age < -1 else max(0, age)
@@ -47,11 +47,11 @@ def age_in_days(hit: Hit, now: datetime) -> int | None:
 
 def freshness(hit: Hit, wanted: Freshness | None, now: datetime) -> float:
     age = age_in_days(hit, now)
-    return _UNDATED if age is None else 1 / (1 + age / _HALF_LIFE_DAYS[wanted])
+    return _UNDATED_FRESHNESS if age is None else 1 / (1 + age / _HALF_LIFE_DAYS[wanted])
 
 
 def authority(hit: Hit) -> float:
     labels = site(hit.url).split(".")
     hosts = (".".join(labels[start:]) for start in range(len(labels)))
     listed = next((_AUTHORITY[host] for host in hosts if host in _AUTHORITY), None)
-    return listed or _BY_FIRST_LABEL.get(labels[0], _UNKNOWN)
+    return listed or _BY_FIRST_LABEL.get(labels[0], _DEFAULT_AUTHORITY)

@@ -5,41 +5,39 @@ from datetime import datetime
 from itertools import combinations, islice
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from exa_blocks.research import topics
-from exa_blocks.research.conflicts import Kind, claim, disagreement
-from exa_blocks.research.intent import mentions
-from exa_blocks.research.merge import Result
-from exa_blocks.research.plan import Plan
-from exa_blocks.research.quotes import Quote, Terms, asked_terms, quotes
+from exa_blocks.research.conflicts import ValueKind, claim, disagreement
+from exa_blocks.research.merge import MergedResult
+from exa_blocks.research.quotes import Quotation, Terms, asked_terms, quotations
 from exa_blocks.research.sentences import instructs
 from exa_blocks.research.signals import age_in_days
+from exa_blocks.research.strategy import Strategy
 from exa_blocks.research.words import terms
-from exa_blocks.sources.model import SPANS
+from exa_blocks.sources.cues import mentions
+from exa_blocks.sources.model import SPANS, DeferredModel
 
-MOST_LISTED = 5
-MOST_GROUPED = 15
-MOST_QUOTED = 25
-MOST_CONFLICTS = 5
-_MOST_COMPARED = 150
-_SHORTLIST = 20
+MAX_LISTED_RESULTS = 5
+MAX_GROUPED_RESULTS = 15
+MAX_QUOTED_RESULTS = 25
+MAX_CONFLICTS = 5
+_MAX_COMPARED_QUOTES = 150
+_MAX_SHORTLISTED_QUOTES = 20
 _ASKS_FOR_A_VALUE = (
     "how (?:many|much|tall|long|big|old|fast|far)|when (?:is|was|did|will)|what year|version|price"
     "|多少|多高|多久|版本|什么时候"
 )
-_BEST = "Top five"
-# The least quality of a quotation in a list and elsewhere, and its least worth in a topic.
-_LEGIBLE, _READABLE, _TELLING = 0.2, 0.55, 0.25
+_BEST_HEADING = "Top five"
+# A quotation beside a listed page need not read as well as one that stands alone.
+_MIN_LIST_QUALITY = 0.2
+_MIN_QUALITY = 0.55
+_MIN_TOPIC_RELEVANCE = 0.25
 _OLD_DAYS = 5 * 365
-_LEVELS: tuple[Literal["low", "medium", "high"], ...] = ("low", "medium", "high")
+_CONFIDENCE_LEVELS: tuple[Literal["low", "medium", "high"], ...] = ("low", "medium", "high")
 
 
-class _Part(BaseModel):
-    model_config = ConfigDict(defer_build=True)
-
-
-class Statement(_Part):
+class Statement(DeferredModel):
     quote: str = Field(description="Word for word from the first cited result.")
     citations: list[int] = Field(description="Places in `results`, from 1, that say this.")
     confidence: Literal["low", "medium", "high"]
@@ -47,42 +45,42 @@ class Statement(_Part):
     about: str = Field("", description="In a comparison, the side that it describes.")
 
 
-class Section(_Part):
+class Section(DeferredModel):
     heading: str
     pages: list[int] = Field(description="Places in `results`, from 1.")
     statements: list[Statement]
 
 
-class Conflict(_Part):
-    kind: Kind
+class SourceConflict(DeferredModel):
+    kind: ValueKind
     values: list[str]
     statements: list[Statement]
 
 
-class Brief(_Part):
+class Brief(DeferredModel):
     layout: Literal["list", "topics", "overview"]
     prose: str | None = Field(
         default=None, description="An LLM's answer, if it was asked for and kept."
     )
     answer: list[Statement]
-    conflicts: list[Conflict]
+    conflicts: list[SourceConflict]
     overview: list[Section] = Field(description="The topics of more than 15 results.")
     sections: list[Section]
 
 
-def synthesise(results: Sequence[Result], plan: Plan, now: datetime) -> Brief:
-    return _Writer(results, plan, now).brief()
+def synthesise(results: Sequence[MergedResult], strategy: Strategy, now: datetime) -> Brief:
+    return _BriefWriter(results, strategy, now).brief()
 
 
-class _Writer:
-    """Chooses quotations, and never the same one twice."""
+class _BriefWriter:
+    """Chooses the quotations of a brief, and never the same one twice."""
 
-    def __init__(self, results: Sequence[Result], plan: Plan, now: datetime) -> None:
-        self.results, self.plan, self.now = results, plan, now
-        self.asked = asked_terms(plan.questions)
-        self.quotes = quotes(results[:MOST_QUOTED], self.asked)
-        self.used: list[Quote] = []
-        valued = [quote for quote in self.quotes[:_MOST_COMPARED] if claim(quote.text).values]
+    def __init__(self, results: Sequence[MergedResult], strategy: Strategy, now: datetime) -> None:
+        self.results, self.strategy, self.now = results, strategy, now
+        self.asked = asked_terms(strategy.questions)
+        self.quotes = quotations(results[:MAX_QUOTED_RESULTS], self.asked)
+        self.used: list[Quotation] = []
+        valued = [quote for quote in self.quotes[:_MAX_COMPARED_QUOTES] if claim(quote.text).values]
         self.disputes = {
             (one, other): values
             for one, other in combinations(valued, 2)
@@ -94,113 +92,129 @@ class _Writer:
         count = len(self.results)
         answer, conflicts = self._comparison() or self._answer(), self._conflicts()
         brief = Brief(layout="list", answer=answer, conflicts=conflicts, overview=[], sections=[])
-        best = list(range(1, min(count, MOST_LISTED) + 1))
-        if count <= MOST_LISTED:
+        best = list(range(1, min(count, MAX_LISTED_RESULTS) + 1))
+        if count <= MAX_LISTED_RESULTS:
             brief.sections = [self._section("Results", best)] if best else []
             return brief
-        sides = self.plan.sides
+        sides = self.strategy.sides
         grouped = topics.by_side(self.results, sides) if sides else {}
         if len(grouped) < 2:
             grouped = topics.by_phrase(
-                self.results, self.asked.union(*map(terms, self.plan.queries))
+                self.results, self.asked.union(*map(terms, self.strategy.queries))
             )
-        if count <= MOST_GROUPED:
+        if count <= MAX_GROUPED_RESULTS:
             brief.layout = "topics"
             brief.sections = [self._section(*topic) for topic in grouped.items()]
         else:
             brief.layout = "overview"
-            brief.sections = [self._section(_BEST, best)]
+            brief.sections = [self._section(_BEST_HEADING, best)]
             brief.overview = [
                 Section(heading=h, pages=p, statements=[]) for h, p in grouped.items()
             ]
         return brief
 
     def _answer(self) -> list[Statement]:
-        wants_value = mentions(_ASKS_FOR_A_VALUE, self.plan.questions[0])
-        defining = not wants_value and self.plan.intent not in ("status", "news", "tutorial")
+        """The three best quotations. Agreement among sites lifts one."""
+        wants_value = mentions(_ASKS_FOR_A_VALUE, self.strategy.questions[0])
+        defining = not wants_value and self.strategy.intent not in ("status", "news", "tutorial")
         # A Chinese question and its English variant are each a way to name the topic.
-        names = [asked_terms([question]) for question in self.plan.questions]
+        names = [asked_terms([question]) for question in self.strategy.questions]
 
-        def merit(quote: Quote) -> float:
-            in_kind = (wants_value and claim(quote.text).values) or (
-                self.plan.intent == "tutorial" and instructs(quote.text)
-            )
-            worth = max(quote.worth(name, defining=defining) for name in names)
-            return worth * (2 if in_kind else 1)
+        def merit(quote: Quotation) -> float:
+            relevance = max(quote.relevance(name, defining=defining) for name in names)
+            gives_value = wants_value and bool(claim(quote.text).values)
+            gives_instruction = self.strategy.intent == "tutorial" and instructs(quote.text)
+            return 2 * relevance if gives_value or gives_instruction else relevance
 
-        def with_agreement(quote: Quote) -> float:
+        def with_agreement(quote: Quotation) -> float:
             return merit(quote) * (1 + min(2, len(_other_sites(quote, self._agreeing(quote)))) / 4)
 
-        shortlist = _best(self.quotes[:_MOST_COMPARED], merit)[:_SHORTLIST]
+        shortlist = _best(self.quotes[:_MAX_COMPARED_QUOTES], merit)[:_MAX_SHORTLISTED_QUOTES]
         return self._take(_best(shortlist, with_agreement), 3)
 
     def _comparison(self) -> list[Statement]:
-        """What sets the sides against each other, then each side: what it is, and what it suits."""
-        own = {side: topics.own_terms(side, self.plan.sides) for side in self.plan.sides}
-        if not own:
+        """The answer to a comparison: how the sides differ, then what each is and what it suits."""
+        side_terms = {
+            side: topics.own_terms(side, self.strategy.sides) for side in self.strategy.sides
+        }
+        if not side_terms:
             return []
-        every = frozenset().union(*own.values())
-        readable = [quote for quote in self.quotes if quote.quality >= _READABLE]
-        contrasts = [q for q in readable if q.judges and all(q.terms & w for w in own.values())]
-        # Failing a contrast, a sentence that names every side still relates them, even a short one.
-        links = [q for q in self.quotes if every <= q.terms and q.quality >= 0.8 * _READABLE]
-        ranked = _best(contrasts or links, lambda q: q.worth(every))
-        answer = self._take(ranked, 2 if contrasts else 3, " and ".join(own))
-        sides = {side: self._side(words, every - words) for side, words in own.items()}
-        # A side that is defined or judged comes before one that is only mentioned.
-        for side in sorted(
-            own, key=lambda s: not any((q.defines | q.judges) & own[s] for q in sides[s])
-        ):
-            answer += self._take(sides[side], 3, side)
+        all_terms = frozenset().union(*side_terms.values())
+        answer = self._contrasts(side_terms, all_terms)
+        quotes = {
+            side: self._side_quotes(words, all_terms - words) for side, words in side_terms.items()
+        }
+
+        def is_only_mentioned(side: str) -> bool:
+            return not any((q.defines | q.judges) & side_terms[side] for q in quotes[side])
+
+        for side in sorted(side_terms, key=is_only_mentioned):
+            answer += self._take(quotes[side], 3, side)
         return answer
 
-    def _side(self, words: Terms, rivals: Terms) -> list[Quote]:
-        """What a side is, then the verdicts on it. Its main parts can stand for a definition."""
-
-        def is_ours(quote: Quote) -> bool:
-            """Where a rival is named too, the side must come first."""
-            named = quote.opening if words & quote.opening else quote.terms | quote.page.title
-            return bool(words & named) and not rivals & named
-
-        ours = sorted(
-            filter(is_ours, self._unused(self.quotes)), key=lambda quote: -quote.worth(words)
-        )
-        readable = [quote for quote in ours if quote.quality >= _READABLE]
-        definitions = [
-            q for q in ours if q.defines and q.defines <= words and q.quality >= _READABLE / 2
+    def _contrasts(self, side_terms: dict[str, Terms], all_terms: Terms) -> list[Statement]:
+        """Sentences that judge all the sides together, or else ones that name them all."""
+        candidates = [
+            quote
+            for quote in _readable(self.quotes)
+            if quote.judges and all(quote.terms & words for words in side_terms.values())
         ]
-        summaries = [quote for quote in ours if quote.sums_up(words)]
-        verdicts = [quote for quote in readable if quote.judges & words]
-        leading = [quote for quote in readable if quote.opening & words]
+        count = 2
+        if not candidates:
+            # A sentence that names every side still relates them, even a short one.
+            readable = _readable(self.quotes, 0.8 * _MIN_QUALITY)
+            candidates, count = [quote for quote in readable if all_terms <= quote.terms], 3
+        ranked = _best(candidates, lambda quote: quote.relevance(all_terms))
+        return self._take(ranked, count, " and ".join(side_terms))
+
+    def _side_quotes(self, words: Terms, rivals: Terms) -> list[Quotation]:
+        """What a side is, then the verdicts on it. Its main parts can stand for a definition.
+
+        `words` are the side's own terms, and `rivals` those of the other sides.
+        """
+        on_side = [quote for quote in self._unused(self.quotes) if _is_about(quote, words, rivals)]
+        on_side.sort(key=lambda quote: -quote.relevance(words))
+        passable = _readable(on_side, _MIN_QUALITY / 2)
+        definitions = [quote for quote in passable if quote.defines and quote.defines <= words]
+        verdicts = [quote for quote in _readable(on_side) if quote.judges & words]
         if definitions or len(verdicts) > 1:
             return definitions[:1] + verdicts
-        parts = [q for q in ours if q.introduces(words) and q.quality >= _READABLE / 2]
-        parts.sort(key=lambda quote: -quote.central * quote.quality)
-        if len(parts) > 1:
-            return verdicts + parts
-        return [*(summaries or leading)[:1], *verdicts, *parts] or (readable or ours)[:1]
+        return _without_definition(on_side, verdicts, words)
 
     def _section(self, heading: str, pages: list[int]) -> Section:
-        """A further quotation from each page that has one. In a topic, it must tell something."""
-        fit = [q for q in self.quotes if q.page.number in pages and q.quality >= _LEGIBLE]
-        fit = [q for q in fit if q.text.rstrip(".") not in q.page.result.title]
-        if len(self.results) > MOST_LISTED and heading != _BEST:
-            topic = frozenset(terms(heading)) if heading in self.plan.sides else self.asked
-            telling = [q for q in fit if q.quality >= _READABLE and q.worth(topic) >= _TELLING]
-            # Where nothing reads well, the first pages still show what the topic holds.
-            samples = [q for q in fit if q.page.number in pages[:3] and heading != topics.OTHER]
-            fit = list(self._unused(telling)) or samples
-        taken = (self._take(q for q in fit if q.page.number == page) for page in pages)
-        return Section(heading=heading, pages=pages, statements=[s for one in taken for s in one])
+        """A section with a further quotation from each of the pages that has one."""
+        candidates = [
+            quote
+            for quote in _readable(self.quotes, _MIN_LIST_QUALITY)
+            if quote.page.number in pages and quote.text.rstrip(".") not in quote.page.result.title
+        ]
+        if len(self.results) > MAX_LISTED_RESULTS and heading != _BEST_HEADING:
+            candidates = self._on_topic(candidates, heading, pages)
+        statements = []
+        for page in pages:
+            statements += self._take(quote for quote in candidates if quote.page.number == page)
+        return Section(heading=heading, pages=pages, statements=statements)
 
-    def _conflicts(self) -> list[Conflict]:
+    def _on_topic(
+        self, candidates: list[Quotation], heading: str, pages: list[int]
+    ) -> list[Quotation]:
+        """The candidates that read well and say something about a section's topic."""
+        topic = frozenset(terms(heading)) if heading in self.strategy.sides else self.asked
+        relevant = [q for q in _readable(candidates) if q.relevance(topic) >= _MIN_TOPIC_RELEVANCE]
+        unused = list(self._unused(relevant))
+        if unused or heading == topics.OTHER:
+            return unused
+        # Where nothing reads well, the first pages still show what the topic holds.
+        return [quote for quote in candidates if quote.page.number in pages[:3]]
+
+    def _conflicts(self) -> list[SourceConflict]:
         """Each disputed thing once, with a statement for each of its values."""
-        conflicts: list[Conflict] = []
-        told: set[Quote] = set()
+        conflicts: list[SourceConflict] = []
+        reported: set[Quotation] = set()
         for lead in dict.fromkeys(one for one, _ in self.disputes):
             rivals = {b: pair for (a, b), pair in self.disputes.items() if a is lead}
-            known = lead in told or told.issuperset(rivals)
-            told |= {lead, *rivals}
+            known = lead in reported or reported.issuperset(rivals)
+            reported |= {lead, *rivals}
             if known:
                 continue
             shown = {lead: next(iter(rivals.values()))[0]}
@@ -208,17 +222,21 @@ class _Writer:
                 if value.kind == shown[lead].kind and not any(map(value.fits, shown.values())):
                     shown[rival] = value
             values = [value.text for value in shown.values()]
-            statements = [*map(self._statement, shown)]
-            conflicts.append(Conflict(kind=shown[lead].kind, values=values, statements=statements))
-        return conflicts[:MOST_CONFLICTS]
+            statements = [self._statement(quote) for quote in shown]
+            conflicts.append(
+                SourceConflict(kind=shown[lead].kind, values=values, statements=statements)
+            )
+        return conflicts[:MAX_CONFLICTS]
 
-    def _unused(self, among: Iterable[Quote]) -> Iterator[Quote]:
+    def _unused(self, among: Iterable[Quotation]) -> Iterator[Quotation]:
         return (quote for quote in among if not any(map(quote.repeats, self.used)))
 
-    def _take(self, ranked: Iterable[Quote], most: int = 1, about: str = "") -> list[Statement]:
-        """The first few that say something new."""
+    def _take(
+        self, ranked: Iterable[Quotation], count: int = 1, about: str = ""
+    ) -> list[Statement]:
+        """Statements of the first `count` quotations that repeat none used before."""
         taken = []
-        for quote in islice(self._unused(ranked), most):
+        for quote in islice(self._unused(ranked), count):
             # What follows with "but" or "it" often qualifies a sentence, so it stays with it.
             # So does the label that says what it is about.
             longer = (q for q in self.quotes if q.page is quote.page and quote.text in q.text)
@@ -229,63 +247,100 @@ class _Writer:
             taken.append(self._statement(quote, about))
         return taken
 
-    def _agreeing(self, quote: Quote) -> list[Quote]:
-        """The like sentences of other pages. One with another figure is not like it."""
+    def _agreeing(self, quote: Quotation) -> list[Quotation]:
+        """The sentences of other pages that say the same, with the same figures."""
         mine = claim(quote.text).values
         return [
             other
-            for other in self.quotes[: 4 * _MOST_COMPARED]
+            for other in self.quotes[: 4 * _MAX_COMPARED_QUOTES]
             if other.page.number != quote.page.number
-            and quote.echoes(other)
+            and quote.is_paraphrase(other)
             and all(
-                any(value.fits(theirs) for theirs in claim(other.text).values.get(slot, ()))
-                for slot, values in mine.items()
+                any(value.fits(theirs) for theirs in claim(other.text).values.get(measure, ()))
+                for measure, values in mine.items()
                 for value in values
             )
         ]
 
-    def _statement(self, quote: Quote, about: str = "") -> Statement:
+    def _statement(self, quote: Quotation, about: str = "") -> Statement:
         agreeing = self._agreeing(quote)
-        others, finders = len(_other_sites(quote, agreeing)), len(quote.page.result.ranks)
+        others, source_count = len(_other_sites(quote, agreeing)), len(quote.page.result.ranks)
         if others:
-            level, reasons = 2, [f"{others + 1} sites agree"]
-        elif finders > 1:
-            level, reasons = 1, ["one site, found by several sources"]
+            level, support = 2, f"{others + 1} sites agree"
+        elif source_count > 1:
+            level, support = 1, "one site, found by several sources"
         else:
-            level, reasons = 0, ["one site"]
-        ages = [age_in_days(each.page.result, self.now) for each in (quote, *agreeing)]
-        newest = min((age for age in ages if age is not None), default=None)
-        timely = self.plan.freshness in ("pd", "pw", "pm")
-        old = 3 * SPANS[self.plan.freshness].days if self.plan.freshness else _OLD_DAYS
-        if newest is not None and newest > old:
-            level, reasons = level - 1, [*reasons, _age(newest)]
-        elif newest is None and timely:
-            level, reasons = level - 1, [*reasons, "undated"]
-        if any(quote in pair for pair in self.disputes):
-            level, reasons = level - 1, [*reasons, "disputed"]
-        if quote.page.result.generated:
-            level, reasons = level - 1, [*reasons, "in Grok's words"]
+            level, support = 0, "one site"
+        doubts = self._doubts(quote, agreeing)
         return Statement(
             quote=quote.text,
             citations=[quote.page.number, *sorted({other.page.number for other in agreeing})[:3]],
-            confidence=_LEVELS[max(0, level)],
-            reason=", ".join(reasons),
+            confidence=_CONFIDENCE_LEVELS[max(0, level - len(doubts))],
+            reason=", ".join([support, *doubts]),
             about=about,
         )
 
+    def _doubts(self, quote: Quotation, agreeing: list[Quotation]) -> list[str]:
+        """The reasons to trust a quotation less. Each lowers its confidence by one level."""
+        doubts = []
+        ages = [age_in_days(each.page.result, self.now) for each in (quote, *agreeing)]
+        newest = min((age for age in ages if age is not None), default=None)
+        freshness = self.strategy.freshness
+        old_days = 3 * SPANS[freshness].days if freshness else _OLD_DAYS
+        if newest is None:
+            if freshness in ("pd", "pw", "pm"):
+                doubts.append("undated")
+        elif newest > old_days:
+            doubts.append(_age_text(newest))
+        if any(quote in pair for pair in self.disputes):
+            doubts.append("disputed")
+        if quote.page.result.generated:
+            author = "Grok" if "grok" in quote.page.result.ranks else "a model"
+            doubts.append(f"in {author}'s words")
+        return doubts
 
-def _other_sites(quote: Quote, agreeing: Iterable[Quote]) -> set[str]:
+
+def _readable(quotes: Iterable[Quotation], min_quality: float = _MIN_QUALITY) -> list[Quotation]:
+    return [quote for quote in quotes if quote.quality >= min_quality]
+
+
+def _is_about(quote: Quotation, words: Terms, rivals: Terms) -> bool:
+    """Whether a quotation is about one side. If it names a rival too, the side must come first."""
+    named = quote.opening if words & quote.opening else quote.terms | quote.page.title
+    return bool(words & named) and not rivals & named
+
+
+def _without_definition(
+    on_side: list[Quotation], verdicts: list[Quotation], words: Terms
+) -> list[Quotation]:
+    """What to say of a side that nothing defines: its main parts, or else its page's summary."""
+    parts = [q for q in _readable(on_side, _MIN_QUALITY / 2) if q.introduces_part(words)]
+    parts.sort(key=lambda quote: -quote.centrality * quote.quality)
+    if len(parts) > 1:
+        return verdicts + parts
+    readable = _readable(on_side)
+    summaries = [quote for quote in on_side if quote.is_title_summary(words)]
+    leading = [quote for quote in readable if quote.opening & words]
+    chosen = (summaries or leading)[:1] + verdicts + parts
+    return chosen or (readable or on_side)[:1]
+
+
+def _other_sites(quote: Quotation, agreeing: Iterable[Quotation]) -> set[str]:
+    """The sites besides the quotation's own that agree with it, in words that no model wrote."""
     own_words = (other for other in agreeing if not other.page.result.generated)
     return {other.site for other in own_words} - {quote.site}
 
 
-def _best(candidates: Iterable[Quote], merit: Callable[[Quote], float]) -> list[Quote]:
-    """Best first, down to half the merit of the best."""
+def _best(candidates: Iterable[Quotation], merit: Callable[[Quotation], float]) -> list[Quotation]:
+    """The candidates that have at least half the merit of the best, best first."""
     merits = {quote: merit(quote) for quote in candidates}
     bar = max(merits.values(), default=0) / 2
     return sorted((q for q in merits if merits[q] >= bar), key=lambda quote: -merits[quote])
 
 
-def _age(days: int) -> str:
-    size, unit = (365, "years") if days > 730 else (30, "months") if days > 60 else (1, "days")
-    return f"{days // size} {unit} old"
+def _age_text(days: int) -> str:
+    if days > 730:
+        return f"{days // 365} years old"
+    if days > 60:
+        return f"{days // 30} months old"
+    return f"{days} days old"

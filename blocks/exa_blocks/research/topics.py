@@ -7,37 +7,39 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from block_runtime.plugin import shortened
-from exa_blocks.research.merge import Result
+from exa_blocks.research.merge import MergedResult
 from exa_blocks.research.words import CHINESE_STOPS, HAN_RUN, STOP_WORDS, stem, terms
 
-MOST_TOPICS = 5
+MAX_TOPICS = 5
 OTHER = "Other"
-_OPENING = 300
-_EMPTY_WORDS = """
+_OPENING_CHARACTERS = 300
+_VAGUE_WORDS = """
     use used using new get set make one two first way work like see need want return call called
     given example best guide learn provide support allow base based class function module method
     object value com www page part many time different based run running available following
 """
-_EMPTY = frozenset(terms(_EMPTY_WORDS))
+_VAGUE_TERMS = frozenset(terms(_VAGUE_WORDS))
 
+PhraseKey = tuple[str, ...]
+"""The terms of a phrase."""
 Topics = dict[str, list[int]]
 """The numbers of the results, from 1, under each heading."""
 
 
-def by_side(results: Sequence[Result], sides: Sequence[str]) -> Topics:
-    """The pages that are mostly about one side, by their titles if possible, and the rest."""
-    together = " and ".join(sides)
+def by_side(results: Sequence[MergedResult], sides: Sequence[str]) -> Topics:
+    """Groups pages by the side that they are mostly about, going by their titles if possible."""
+    all_sides = " and ".join(sides)
     own = {side: own_terms(side, sides) for side in sides}
-    topics: Topics = {heading: [] for heading in (together, *sides, OTHER)}
+    topics: Topics = {heading: [] for heading in (all_sides, *sides, OTHER)}
     for number, result in enumerate(results, 1):
         for text in (result.title, result.snippet):
             counts = Counter(terms(text))
-            said = {side: sum(counts[term] for term in own[side]) for side in sides}
-            if any(said.values()):
+            uses = {side: sum(counts[term] for term in own[side]) for side in sides}
+            if any(uses.values()):
                 break
-        first, second, *_ = sorted(sides, key=lambda side: -said[side])
-        mostly = first if said[first] > 2 * said[second] else together
-        topics[mostly if said[first] else OTHER].append(number)
+        first, second, *_ = sorted(sides, key=lambda side: -uses[side])
+        mostly = first if uses[first] > 2 * uses[second] else all_sides
+        topics[mostly if uses[first] else OTHER].append(number)
     return {heading: numbers for heading, numbers in topics.items() if numbers}
 
 
@@ -46,33 +48,44 @@ def own_terms(side: str, sides: Sequence[str]) -> frozenset[str]:
     return frozenset(terms(side)).difference(*(terms(other) for other in sides if other != side))
 
 
-def by_phrase(results: Sequence[Result], asked: frozenset[str]) -> Topics:
-    """Each heading is the phrase that the pages not yet placed share most, above all in titles."""
-    weights: dict[tuple[str, ...], Counter[int]] = defaultdict(Counter)
-    spellings: dict[tuple[str, ...], str] = {}
-    for number, result in enumerate(results, 1):
-        for weight, text in ((3, result.title), (1, shortened(result.snippet, _OPENING))):
-            for key, phrase in _phrases(text):
-                if _EMPTY.isdisjoint(key) and not asked.issuperset(key):
-                    weights[key][number] += weight
-                    spellings.setdefault(key, phrase)
-    left = set(range(1, len(results) + 1))
+def by_phrase(results: Sequence[MergedResult], asked: frozenset[str]) -> Topics:
+    """Groups pages under the phrases that the ungrouped ones share most, above all in titles."""
+    weights, spellings = _weigh_phrases(results, asked)
+    ungrouped = set(range(1, len(results) + 1))
 
-    def strength(key: tuple[str, ...]) -> float:
-        counts = [count for number, count in weights[key].items() if number in left]
+    def strength(key: PhraseKey) -> float:
+        counts = [count for number, count in weights[key].items() if number in ungrouped]
         rarity = math.log(len(results) / len(weights[key]))
         return sum(map(math.log1p, counts)) * rarity * len(key) ** 0.5 if len(counts) > 1 else 0
 
     shared = [key for key, pages in weights.items() if len(pages) > 1]
     topics: Topics = {}
-    while len(topics) < MOST_TOPICS and shared and strength(best := max(shared, key=strength)):
-        topics[spellings[best]] = sorted(left.intersection(weights[best]))
-        left.difference_update(weights[best])
+    while len(topics) < MAX_TOPICS and shared and strength(best := max(shared, key=strength)):
+        topics[spellings[best]] = sorted(ungrouped.intersection(weights[best]))
+        ungrouped.difference_update(weights[best])
     topics = dict(sorted(topics.items(), key=lambda topic: topic[1][0]))
-    return topics | ({OTHER: sorted(left)} if left else {})
+    return topics | ({OTHER: sorted(ungrouped)} if ungrouped else {})
 
 
-def _phrases(text: str) -> Iterator[tuple[tuple[str, ...], str]]:
+def _weigh_phrases(
+    results: Sequence[MergedResult], asked: frozenset[str]
+) -> tuple[dict[PhraseKey, Counter[int]], dict[PhraseKey, str]]:
+    """For each phrase that could be a heading: its weight in each page, and its first spelling."""
+    weights: dict[PhraseKey, Counter[int]] = defaultdict(Counter)
+    spellings: dict[PhraseKey, str] = {}
+    for number, result in enumerate(results, 1):
+        for weight, text in (
+            (3, result.title),
+            (1, shortened(result.snippet, _OPENING_CHARACTERS)),
+        ):
+            for key, phrase in _phrases(text):
+                if _VAGUE_TERMS.isdisjoint(key) and not asked.issuperset(key):
+                    weights[key][number] += weight
+                    spellings.setdefault(key, phrase)
+    return weights, spellings
+
+
+def _phrases(text: str) -> Iterator[tuple[PhraseKey, str]]:
     """Words and pairs of words, and in Chinese two to six characters, each with its terms."""
     for run in HAN_RUN.findall(CHINESE_STOPS.sub(" ", text)):
         phrases = (run[i : i + n] for n in range(2, 7) for i in range(len(run) - n + 1))

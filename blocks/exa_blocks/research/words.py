@@ -68,15 +68,15 @@ def terms(text: str) -> list[str]:
 def vectors(texts: Sequence[Iterable[str]]) -> list[Vector]:
     """A TF-IDF vector of length 1 for each list of terms."""
     counts = [Counter(text) for text in texts]
-    spread = Counter(term for count in counts for term in count)
-    rarity = {term: math.log(1 + len(texts) / n) for term, n in spread.items()}
+    texts_with_term = Counter(term for count in counts for term in count)
+    rarity = {term: math.log(1 + len(texts) / n) for term, n in texts_with_term.items()}
     return [
-        unit({term: (1 + math.log(n)) * rarity[term] for term, n in count.items()})
+        unit_vector({term: (1 + math.log(n)) * rarity[term] for term, n in count.items()})
         for count in counts
     ]
 
 
-def unit(vector: Mapping[str, float]) -> Vector:
+def unit_vector(vector: Mapping[str, float]) -> Vector:
     length = math.hypot(*vector.values())
     return {term: value / length for term, value in vector.items() if value}
 
@@ -85,8 +85,7 @@ def dot(short: Mapping[str, float], long: Mapping[str, float]) -> float:
     return sum(value * long[term] for term, value in short.items() if term in long)
 
 
-def blend(weighted: Iterable[tuple[float, Mapping[str, float]]]) -> Vector:
-    """The weighted sum of vectors."""
+def weighted_sum(weighted: Iterable[tuple[float, Mapping[str, float]]]) -> Vector:
     total: Vector = {}
     for weight, vector in weighted:
         for term, value in vector.items():

@@ -6,19 +6,19 @@ from decimal import Decimal
 from typing import Any
 
 from block_runtime import Call, Context, Provider, Reply
-from exa_blocks.sources.model import Found, Search, Source, field, objects
+from exa_blocks.sources.model import SearchSource, SourceQuery, SourceResults, objects_in, value_at
 
 PRICE = Decimal("0.005")
 
 
-class _Brave(Provider):
+class _BraveProvider(Provider):
     def headers(self, key: str | None) -> dict[str, str]:
         return {"X-Subscription-Token": key or "", "Accept": "application/json"}
 
     def error_code(self, reply: Reply) -> str:
         """Brave gives 422 for a bad key as for a bad option, and 429 for two kinds of limit."""
         codes = {"SUBSCRIPTION_TOKEN_INVALID": "invalid_key", "QUOTA_LIMITED": "out_of_credit"}
-        return codes.get(str(field(reply.data, "error", "code"))) or super().error_code(reply)
+        return codes.get(str(value_at(reply.data, "error", "code"))) or super().error_code(reply)
 
     def retry_after(self, reply: Reply) -> float | None:
         per_second = reply.headers.get("x-ratelimit-reset", "").partition(",")[0]
@@ -26,49 +26,55 @@ class _Brave(Provider):
         return float(per_second) if limited else super().retry_after(reply)
 
 
-BRAVE = _Brave("brave", "Brave", "https://api.search.brave.com")
+BRAVE = _BraveProvider("brave", "Brave", "https://api.search.brave.com")
 
 
-class BraveSearchBlock(Source):
+class BraveSearchBlock(SearchSource):
     """Search the web with Brave."""
 
     id = "a5ec51dd-192f-440e-b09a-6a2f037a75af"
     name = "brave.search"
     providers = (BRAVE,)
+    preference = 20
 
-    async def search(self, search: Search, ctx: Context) -> Found:
-        search = self.within_limits(search, ctx, num=20, characters=400, words=50)
+    async def search(self, request: SourceQuery, ctx: Context) -> SourceResults:
+        request = self.within_limits(request, ctx, num=20, characters=400, words=50)
         params = {
-            "q": search.query,
-            "count": search.num,
+            "q": request.query,
+            "count": request.num,
             "result_filter": "web",
             "text_decorations": "false",
         }
-        if search.freshness:
-            params["freshness"] = search.freshness
+        if request.freshness:
+            params["freshness"] = request.freshness
         call = Call(
-            BRAVE, "/res/v1/web/search", method="GET", params=params, price=PRICE, usable=_is_search
+            BRAVE,
+            "/res/v1/web/search",
+            method="GET",
+            params=params,
+            price=PRICE,
+            usable=_is_search_reply,
         )
-        data = await self.ask(call, ctx)
+        data = await self.fetch(call, ctx)
         rows = [
             {
                 "url": row.get("url"),
-                "title": _plain(row.get("title")),
-                "snippet": _plain(row.get("description")),
+                "title": _without_markup(row.get("title")),
+                "snippet": _without_markup(row.get("description")),
                 "published_date": row.get("page_age"),
             }
-            for row in objects(field(data, "web", "results"))
+            for row in objects_in(value_at(data, "web", "results"))
         ]
-        return Found(self.hits(rows, search, ctx))
+        return SourceResults(self.read_hits(rows, request, ctx))
 
     def price(self, num: int) -> Decimal:
         return PRICE
 
 
-def _is_search(data: Any) -> bool:
-    """A search that found nothing has no `web`."""
+def _is_search_reply(data: Any) -> bool:
+    """Whether it is no error. It need not have `web`, which an empty search leaves out."""
     return isinstance(data, dict) and "error" not in data
 
 
-def _plain(markup: Any) -> str:
+def _without_markup(markup: Any) -> str:
     return html.unescape(re.sub("</?(?:strong|b|em)>", "", str(markup or "")))

@@ -8,31 +8,32 @@ from exa_blocks.exa import dates
 from exa_blocks.exa.models import ExaResult
 from exa_blocks.exa.provider import EXA, SEARCH_PRICES, results_price
 from exa_blocks.exa.search import find
-from exa_blocks.sources.model import PERIODS, Found, Search, Source
+from exa_blocks.sources.model import PERIODS, SearchSource, SourceQuery, SourceResults
 
 
-class ExaSourceBlock(Source):
+class ExaSourceBlock(SearchSource):
     """Search the web with Exa, with the same options and results as the other research sources."""
 
     id = "63663dd0-a93e-4c92-8c4d-16d4b72c8420"
     name = "research.exa"
     providers = (EXA,)
+    preference = 10
 
-    async def search(self, search: Search, ctx: Context) -> Found:
-        asked: dict[str, Any] = {
-            "query": search.query,
+    async def search(self, request: SourceQuery, ctx: Context) -> SourceResults:
+        body: dict[str, Any] = {
+            "query": request.query,
             "type": "auto",
-            "numResults": search.num,
+            "numResults": request.num,
             "highlights": True,
         }
-        if search.freshness:
+        if request.freshness:
             # From a whole hour, so that the same search made again is the same request.
             hour = ctx.now.replace(minute=0, second=0, microsecond=0)
-            period = cast(dates.Freshness, PERIODS[search.freshness])
-            asked["startPublishedDate"] = dates.since(period, hour)
-        found = await find(asked, ctx)
+            period = cast(dates.Freshness, PERIODS[request.freshness])
+            body["startPublishedDate"] = dates.since(period, hour)
+        found = await find(body, ctx)
         rows = [row.model_dump() for row in found.rows if isinstance(row, ExaResult)]
-        return Found(self.hits(rows, search, ctx))
+        return SourceResults(self.read_hits(rows, request, ctx))
 
     def price(self, num: int) -> Decimal:
         return SEARCH_PRICES["auto"] + results_price({"numResults": num})

@@ -2,21 +2,30 @@
 
 import time
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain
 from typing import Any
 
 from block_runtime import Call, Context, Provider, Reply
 from block_runtime.plugin import ProviderError
-from exa_blocks.sources.model import field, objects
-from exa_blocks.sources.tasks import together
-from exa_blocks.sources.threads import Comment, Event, Place, Ref, Thread, distinct, refs_in
+from exa_blocks.sources.model import objects_in, value_at
+from exa_blocks.sources.tasks import run_all
+from exa_blocks.sources.threads import (
+    Comment,
+    GitHubLocation,
+    Reference,
+    Thread,
+    TimelineEvent,
+    distinct_refs,
+    refs_in,
+)
 
 PAGE_SIZE = 100
-MOST_PAGES = 100
+MAX_PAGES = 100
 Json = dict[str, Any]
 
 
-class _GitHub(Provider):
+class _GitHubProvider(Provider):
     @property
     def key_variable(self) -> str:
         return "GITHUB_TOKEN"
@@ -48,47 +57,56 @@ class _GitHub(Provider):
         reset = reply.headers.get("x-ratelimit-reset", "")
         if reply.headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal():
             return max(0, int(reset) - time.time())
-        return 60 if "rate limit" in str(field(reply.data, "message")).lower() else None
+        return 60 if "rate limit" in str(value_at(reply.data, "message")).lower() else None
 
 
-GITHUB = _GitHub("github", "GitHub", "https://api.github.com", needs_key=False)
+GITHUB = _GitHubProvider("github", "GitHub", "https://api.github.com", needs_key=False)
 
 
-async def read_issue(place: Place, ctx: Context, max_comments: int | None = None) -> Thread:
+async def read_issue(
+    location: GitHubLocation, ctx: Context, max_comments: int | None = None
+) -> Thread:
     """The whole thread. The issue comes first, as only it tells whether there are reviews."""
-    path = f"/repos/{place.repo}/issues/{place.number}"
+    path = f"/repos/{location.repo}/issues/{location.number}"
     issue = (await ctx.call(Call(GITHUB, path, method="GET"))).data
-    if not field(issue, "title"):
+    if not value_at(issue, "title"):
         raise ProviderError("GitHub gave no issue. Check GITHUB_BASE_URL.", "invalid_reply")
-    is_pull = "pull_request" in issue
-    pull = f"/repos/{place.repo}/pulls/{place.number}"
-    lists = [f"{path}/comments", *([f"{pull}/reviews", f"{pull}/comments"] if is_pull else [])]
-    events, *said = await together(
-        [_pages(f"{path}/timeline", ctx), *(_pages(each, ctx, max_comments) for each in lists)]
-    )
+    comment_paths = [f"{path}/comments"]
+    if "pull_request" in issue:
+        pull = f"/repos/{location.repo}/pulls/{location.number}"
+        comment_paths += [f"{pull}/reviews", f"{pull}/comments"]
+    readers = [partial(_read_list, f"{path}/timeline", ctx)]
+    readers += [partial(_read_list, each, ctx, max_comments) for each in comment_paths]
+    events, *comment_lists = await run_all(readers)
     # A review that is still pending has no date, and only its author may see it.
-    comments = sorted((c for c in map(_comment, chain(*said)) if c.date), key=lambda c: c.date)
+    comments = [comment for comment in map(_comment, chain(*comment_lists)) if comment.date]
+    comments.sort(key=lambda comment: comment.date)
     if max_comments is not None and max(len(comments), issue.get("comments") or 0) > max_comments:
         ctx.notice("truncated", f"Only the first {max_comments} comments of a thread were read.")
         comments = comments[:max_comments]
+    return _thread(location, issue, comments, events)
 
-    url = str(issue.get("html_url") or f"https://github.com/{place.repo}/issues/{place.number}")
-    repo = "/".join(url.split("/")[3:5])  # an issue may have moved
+
+def _thread(
+    location: GitHubLocation, issue: Json, comments: list[Comment], events: list[Json]
+) -> Thread:
+    url = str(
+        issue.get("html_url") or f"https://github.com/{location.repo}/issues/{location.number}"
+    )
     body = str(issue.get("body") or "")
-    mentioned = [refs_in(text, repo) for text in (body, *(comment.body for comment in comments))]
-    merged = field(issue, "pull_request", "merged_at") or any(
+    merged = value_at(issue, "pull_request", "merged_at") or any(
         event.get("event") == "merged" for event in events
     )
     return Thread(
         url=url,
-        type="github_pr" if is_pull else "github_issue",
+        type="github_pr" if "pull_request" in issue else "github_issue",
         title=issue["title"],
         body=body,
         state="merged" if merged else issue.get("state"),
-        labels=[str(field(label, "name") or label) for label in issue.get("labels") or []],
+        labels=[str(value_at(label, "name") or label) for label in issue.get("labels") or []],
         comments=comments,
         timeline=[_event(e) for e in events if e.get("event") not in ("commented", "reviewed")],
-        refs=distinct(chain(*mentioned, *(_event_refs(event, repo) for event in events)), but=url),
+        refs=_thread_refs(url, body, comments, events),
         metadata={
             "author": _login(issue),
             "created": issue.get("created_at"),
@@ -100,13 +118,28 @@ async def read_issue(place: Place, ctx: Context, max_comments: int | None = None
     )
 
 
-async def _pages(path: str, ctx: Context, enough: int | None = None) -> list[Json]:
-    """Pages go by number and not by the URL in `Link`, so the token stays with its host."""
+def _thread_refs(
+    url: str, body: str, comments: list[Comment], events: list[Json]
+) -> list[Reference]:
+    repo = "/".join(url.split("/")[3:5])  # from the reply's URL, as an issue may have moved
+    refs = list(refs_in(body, repo))
+    for comment in comments:
+        refs += refs_in(comment.body, repo)
+    for event in events:
+        refs += _event_refs(event, repo)
+    return distinct_refs(refs, own_url=url)
+
+
+async def _read_list(path: str, ctx: Context, enough: int | None = None) -> list[Json]:
+    """The entries of a paged list, until there are `enough`.
+
+    Pages are asked for by number and not by the URL in `Link`, so the token stays with its host.
+    """
     items: list[Json] = []
-    for page in range(1, MOST_PAGES + 1):
+    for page in range(1, MAX_PAGES + 1):
         params = {"per_page": PAGE_SIZE, "page": page}
         reply = await ctx.call(Call(GITHUB, path, method="GET", params=params))
-        items += objects(reply.data)
+        items += objects_in(reply.data)
         has_more = 'rel="next"' in reply.headers.get("link", "")
         if not has_more or (enough is not None and len(items) >= enough):
             return items
@@ -125,44 +158,44 @@ def _comment(item: Json) -> Comment:
     return Comment(author=_login(item), date=date, body=body, reactions=_reactions(item))
 
 
-def _event(item: Json) -> Event:
+def _event(item: Json) -> TimelineEvent:
     details = (
-        field(item, "source", "issue", "html_url"),
-        field(item, "label", "name"),
-        field(item, "rename", "to"),
-        field(item, "assignee", "login"),
-        field(item, "milestone", "title"),
+        value_at(item, "source", "issue", "html_url"),
+        value_at(item, "label", "name"),
+        value_at(item, "rename", "to"),
+        value_at(item, "assignee", "login"),
+        value_at(item, "milestone", "title"),
         str(item.get("message") or "").partition("\n")[0],
         item.get("commit_id"),
         item.get("state_reason"),
     )
-    return Event(
+    return TimelineEvent(
         event=str(item.get("event") or ""),
-        actor=field(item, "author", "name") or _login(item),
-        date=item.get("created_at") or field(item, "author", "date") or "",
+        actor=value_at(item, "author", "name") or _login(item),
+        date=item.get("created_at") or value_at(item, "author", "date") or "",
         detail=str(next(filter(None, details), "")),
     )
 
 
-def _event_refs(item: Json, repo: str) -> Iterator[Ref]:
-    if url := field(item, "source", "issue", "html_url"):
+def _event_refs(item: Json, repo: str) -> Iterator[Reference]:
+    if url := value_at(item, "source", "issue", "html_url"):
         source = item["source"]["issue"]
-        yield Ref(
+        yield Reference(
             type="cross_ref_pr" if source.get("pull_request") else "cross_ref_issue",
             url=url,
             context=source.get("title") or "",
         )
     if sha := item.get("commit_id") or item.get("sha"):
         # A commit that refers to an issue may be in another repository.
-        home = str(item.get("commit_url")).partition("/repos/")[2].partition("/commits/")[0]
+        commit_repo = str(item.get("commit_url")).partition("/repos/")[2].partition("/commits/")[0]
         context = str(item.get("message") or item.get("event")).partition("\n")[0]
-        url = f"https://github.com/{home or repo}/commit/{sha}"
-        yield Ref(type="commit", url=url, context=context)
+        url = f"https://github.com/{commit_repo or repo}/commit/{sha}"
+        yield Reference(type="commit", url=url, context=context)
 
 
 def _login(item: Json) -> str:
     """GitHub shows a deleted account as `ghost`."""
-    return str(field(item, "user", "login") or field(item, "actor", "login") or "ghost")
+    return str(value_at(item, "user", "login") or value_at(item, "actor", "login") or "ghost")
 
 
 def _reactions(item: Json) -> dict[str, int]:

@@ -1,4 +1,4 @@
-"""What all search sources have in common: the question, the result and the block."""
+"""What all search sources have in common: the query, the results and the block."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -27,9 +27,12 @@ from exa_blocks.exa.settings import AnyCase, Query, advanced
 
 Freshness = Literal["pd", "pw", "pm", "py"]
 PERIODS = {"pd": "day", "pw": "week", "pm": "month", "py": "year"}
+"""Each value of `freshness` as a word."""
 SPANS = {"pd": timedelta(1), "pw": timedelta(7), "pm": timedelta(31), "py": timedelta(365)}
-MOST_HITS = 100
-LONGEST_SNIPPET = 2000
+"""Each value of `freshness` as a length of time."""
+MAX_HITS = 100
+MAX_SNIPPET_CHARACTERS = 2000
+_MAX_TITLE_CHARACTERS = 300
 
 
 def _web_url(url: str) -> str:
@@ -42,7 +45,7 @@ WebUrl = Annotated[str, AfterValidator(_web_url)]
 
 
 def read_date(text: str) -> datetime | None:
-    """A date in ISO 8601 or RFC 2822, in UTC."""
+    """The time in UTC that a text gives in ISO 8601 or RFC 2822, or None if it gives none."""
     for read in (datetime.fromisoformat, parsedate_to_datetime):
         with suppress(ValueError, OverflowError):
             moment = read(text.strip())
@@ -50,10 +53,16 @@ def read_date(text: str) -> datetime | None:
     return None
 
 
-class Hit(BaseModel):
+class DeferredModel(BaseModel):
+    """A model whose validator is built on first use, which keeps start-up short."""
+
+    model_config = ConfigDict(defer_build=True)
+
+
+class Hit(DeferredModel):
     """A page that a source found."""
 
-    model_config = ConfigDict(coerce_numbers_to_str=True, defer_build=True)
+    model_config = ConfigDict(coerce_numbers_to_str=True)
 
     title: str = ""
     url: WebUrl
@@ -64,8 +73,8 @@ class Hit(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _from_any_source(cls, row: Any) -> Any:
-        """A null counts as missing, and the results of `exa.search` fit as they are."""
+    def _normalise(cls, row: Any) -> Any:
+        """Drops nulls, cuts long texts, and also reads the field names of `exa.search`."""
         if not isinstance(row, dict):
             return row
         row = {name: value for name, value in row.items() if value is not None}
@@ -74,37 +83,49 @@ class Hit(BaseModel):
         text = "\n".join(map(str, passage)) if isinstance(passage, list) else str(passage)
         date = read_date(str(row.get("published_date") or row.get("publishedDate")))
         return row | {
-            "title": shortened(" ".join(str(row.get("title", "")).split()), 300),
-            "snippet": shortened(text.strip(), LONGEST_SNIPPET),
+            "title": shortened(" ".join(str(row.get("title", "")).split()), _MAX_TITLE_CHARACTERS),
+            "snippet": shortened(text.strip(), MAX_SNIPPET_CHARACTERS),
             "published_date": date.date().isoformat() if date else "",
         }
 
 
 @dataclass(frozen=True)
-class Found:
+class SourceResults:
+    """What a source gives for one query."""
+
     hits: list[Hit]
+    """The pages, best first."""
     answer: str | None = None
+    """The source's own answer, if it writes one and `include_answer` asked for it."""
 
 
-class Search(Schema):
+class SourceQuery(Schema):
     query: Query = SchemaField(description="What to look for.", placeholder="sodium batteries")
-    num: int = SchemaField(5, ge=1, le=MOST_HITS, description="The most results to give.")
+    num: int = SchemaField(5, ge=1, le=MAX_HITS, description="The most results to give.")
     freshness: Annotated[Freshness | None, AnyCase] = SchemaField(
         None, description="Only pages of the past day (pd), week (pw), month (pm) or year (py)."
     )
     include_answer: bool = advanced("Also give the source's own answer, if it writes one.", False)
 
 
-class Source(Block):
-    """A search provider as a block. `research.search` asks several of them at once."""
+class SearchSource(Block):
+    """A search provider as a block.
+
+    A subclass sets `id`, `name` and one provider in `providers`, and defines `search` and `price`.
+    Once it is in the entry-point group `exa_blocks.sources`, `research.search` and `web_search`
+    can use it.
+    """
 
     category = "SEARCH"
     example = Example(
         {"query": "cancelling asyncio tasks", "num": 3},
         {"results": lambda results: len(results) == 3 and all(r["snippet"] for r in results)},
     )
+    preference: ClassVar[int] = 100
+    """Sources are listed from the lowest up, and `web_search` takes the first that has a key."""
     writes_answers: ClassVar[bool] = False
-    Input = Search
+    """Whether `search` gives an answer when `include_answer` asks for one."""
+    Input = SourceQuery
 
     class Output(Schema):
         results: list[Hit] = SchemaField(description="The pages found, best first.")
@@ -115,14 +136,15 @@ class Source(Block):
     def provider(self) -> Provider:
         return self.providers[0]
 
-    async def search(self, search: Search, ctx: Context) -> Found:
+    async def search(self, request: SourceQuery, ctx: Context) -> SourceResults:
+        """Asks the provider, through `ctx.call` or `fetch`. Raises `BlockError` if it fails."""
         raise NotImplementedError
 
     def price(self, num: int) -> Decimal:
         """The most that a search for `num` results costs."""
         raise NotImplementedError
 
-    async def run(self, inputs: Search, ctx: Context) -> BlockOutput:
+    async def run(self, inputs: SourceQuery, ctx: Context) -> BlockOutput:
         found = await self.search(inputs, ctx)
         if inputs.include_answer and not self.writes_answers:
             ctx.notice("option_ignored", f"{self.provider.title} writes no answer. Tavily does.")
@@ -133,51 +155,64 @@ class Source(Block):
         for hit in found.hits:
             yield "result", hit
 
-    def estimate(self, inputs: Search, unknown: Mapping[str, int | None]) -> Estimate:
-        num = MOST_HITS if "num" in unknown else inputs.num
+    def estimate(self, inputs: SourceQuery, unknown: Mapping[str, int | None]) -> Estimate:
+        num = MAX_HITS if "num" in unknown else inputs.num
         return Estimate(1, self.price(num), {"result": num, "results": num})
 
-    def hits(self, rows: Iterable[Any], search: Search, ctx: Context) -> list[Hit]:
-        """The rows that are web pages, as many as were asked for."""
+    def read_hits(self, rows: Iterable[Any], request: SourceQuery, ctx: Context) -> list[Hit]:
+        """Makes hits of dicts that have the fields of `Hit`, as many as were asked for.
+
+        A dict with no web URL is left out, with a notice.
+        """
         hits = []
         for row in rows:
             try:
                 hits.append(Hit.model_validate({**row, "source": self.provider.name}))
             except ValidationError:
                 ctx.notice("bad_result", f"{self.provider.title} gave a result with no web URL.")
-        return hits[: search.num]
+        return hits[: request.num]
 
-    async def ask(self, call: Call, ctx: Context) -> dict[str, Any]:
-        """The reply's data. One that is unusable is a failure, and not an empty list."""
+    async def fetch(self, call: Call, ctx: Context) -> dict[str, Any]:
+        """Makes the call, and gives the JSON object of its reply.
+
+        Any other reply, or one that `call.usable` refuses, raises `ProviderError`, so that it is
+        not taken for a search that found nothing.
+        """
         data = (await ctx.call(call)).data
         if not isinstance(data, dict) or (call.usable and not call.usable(data)):
-            said = field(data, "error", "message") or f"check {self.provider.url_variable}"
-            message = f"{self.provider.title} gave no search reply: {str(said)[:300]}."
+            reason = value_at(data, "error", "message") or f"check {self.provider.url_variable}"
+            message = f"{self.provider.title} gave no search reply: {str(reason)[:300]}."
             raise ProviderError(message, "invalid_reply")
         return data
 
     def within_limits(
-        self, search: Search, ctx: Context, *, num: int, characters: int, words: int | None = None
-    ) -> Search:
-        """The search cut to what the provider takes, with a notice for each cut."""
-        title, query = self.provider.title, search.query
+        self,
+        request: SourceQuery,
+        ctx: Context,
+        *,
+        num: int,
+        characters: int,
+        words: int | None = None,
+    ) -> SourceQuery:
+        """The request, cut to what the provider takes, with a notice for each cut."""
+        title, query = self.provider.title, request.query
         if words and len(query.split()) > words:
             query = " ".join(query.split()[:words])
         query = query[:characters]
-        if query != search.query:
+        if query != request.query:
             ctx.notice("query_shortened", f"{title} takes short queries, so it got the start only.")
-        if search.num > num:
+        if request.num > num:
             ctx.notice("option_limited", f"{title} gives at most {num} results for a query.")
-        return search.model_copy(update={"query": query, "num": min(num, search.num)})
+        return request.model_copy(update={"query": query, "num": min(num, request.num)})
 
 
-def objects(value: Any) -> list[dict[str, Any]]:
+def objects_in(value: Any) -> list[dict[str, Any]]:
     """The objects in a list from a reply, which may be missing or hold other things too."""
     return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
 
-def field(data: Any, *path: str) -> Any:
-    """A nested field of a reply, or None."""
+def value_at(data: Any, *path: str) -> Any:
+    """The value under these keys, each within the one before, or None if there is none."""
     for name in path:
         data = data.get(name) if isinstance(data, dict) else None
     return data

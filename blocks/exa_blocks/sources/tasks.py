@@ -1,31 +1,31 @@
-"""Calls that run side by side."""
+"""Runs several calls at once."""
 
-import asyncio
-from collections.abc import Awaitable, Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from typing import TypeVar
 
-from block_runtime import BlockError
+import anyio
 
 T = TypeVar("T")
 
 
-async def together(jobs: Iterable[Awaitable[T]]) -> list[T]:
-    """Every result, in order. A failure is raised once all have ended, so none is left running."""
-    tasks = [asyncio.ensure_future(job) for job in jobs]
-    await asyncio.gather(*tasks, return_exceptions=True)
-    return [task.result() for task in tasks]
+async def run_all(functions: Iterable[Callable[[], Awaitable[T]]]) -> list[T]:
+    """Runs the functions at once, and gives their results in order.
 
+    A failure cancels no other function, whose call may be paid for already. Once all have ended,
+    the first failure in order is raised as it is, and not in an exception group.
+    """
+    results: dict[int, T] = {}
+    errors: dict[int, Exception] = {}
 
-async def within(seconds: float, who: str, job: Awaitable[T]) -> T | BlockError:
-    """The job's result, or its failure as a value. It is stopped at the deadline."""
-    try:
-        async with asyncio.timeout(seconds):
-            return await job
-    except TimeoutError:
-        return BlockError(f"{who} was still out at the deadline of {seconds:g} s.", "timeout")
-    except BlockError as error:
-        return error
-    except Exception as error:  # a reply of an unforeseen shape must not cost the others theirs
-        return BlockError(
-            f"{who} gave a reply that cannot be read ({error!r:.200}).", "invalid_reply"
-        )
+    async def run_one(index: int, function: Callable[[], Awaitable[T]]) -> None:
+        try:
+            results[index] = await function()
+        except Exception as error:
+            errors[index] = error
+
+    async with anyio.create_task_group() as tasks:
+        for index, function in enumerate(functions):
+            tasks.start_soon(run_one, index, function)
+    if errors:
+        raise errors[min(errors)]
+    return [results[index] for index in range(len(results))]

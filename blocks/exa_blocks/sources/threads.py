@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any, Literal, NamedTuple, get_args
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from block_runtime.plugin import canonical_url
+from exa_blocks.sources.model import DeferredModel
 
 RefType = Literal[
     "duplicate",
@@ -19,39 +20,36 @@ RefType = Literal[
     "issue",
     "url",
 ]
+"""From the type that says most about a reference to the one that says least."""
 
 
-class _Part(BaseModel):
-    model_config = ConfigDict(defer_build=True)
-
-
-class Ref(_Part):
+class Reference(DeferredModel):
     type: RefType
     url: str
     context: str = Field("", description="The words around it.")
 
 
-class Comment(_Part):
+class Comment(DeferredModel):
     author: str
     date: str
     body: str
     reactions: dict[str, int] = Field(default_factory=dict)
 
 
-class Event(_Part):
+class TimelineEvent(DeferredModel):
     event: str
     actor: str
     date: str
     detail: str
 
 
-class Link(_Part):
+class PageLink(DeferredModel):
     url: str
     anchor: str
     context: str
 
 
-class Thread(_Part):
+class Thread(DeferredModel):
     """A GitHub issue or pull request, or any other page."""
 
     url: str
@@ -61,13 +59,13 @@ class Thread(_Part):
     state: str | None = Field(default=None, description="On GitHub: open, closed or merged.")
     labels: list[str] = Field(default_factory=list)
     comments: list[Comment] = Field(default_factory=list, description="With reviews, oldest first.")
-    timeline: list[Event] = Field(default_factory=list)
-    refs: list[Ref] = Field(default_factory=list)
-    links: list[Link] = Field(default_factory=list)
+    timeline: list[TimelineEvent] = Field(default_factory=list)
+    refs: list[Reference] = Field(default_factory=list)
+    links: list[PageLink] = Field(default_factory=list)
     metadata: dict[str, Any] = Field(default_factory=dict)
 
 
-class Place(NamedTuple):
+class GitHubLocation(NamedTuple):
     """Where on GitHub a URL points."""
 
     repo: str
@@ -80,12 +78,12 @@ class Place(NamedTuple):
 
 
 _REPO = r"[A-Za-z0-9][\w-]{0,38}/(?!\.\.?/)[\w.-]{1,100}"
-_PLACE = re.compile(
+_GITHUB_URL = re.compile(
     rf"https://github\.com/({_REPO})/(issues|pull|discussions|commit)/((?<=commit/)[0-9a-f]+|\d+)"
     r"(?:[/?#].*)?",
     re.ASCII,
 )
-_KINDS: dict[str, RefType] = {
+_REF_TYPES: dict[str, RefType] = {
     "issues": "issue",
     "pull": "pr",
     "discussions": "discussion",
@@ -98,7 +96,7 @@ _MENTION = re.compile(
     r"|\b(?P<sha>[0-9a-f]{40})\b",
     re.ASCII,
 )
-_UNSPOKEN = re.compile(r"(?s)```.*?(?:```|$)|`[^`\n]*`|<!--.*?(?:-->|$)")
+_CODE_OR_COMMENT = re.compile(r"(?s)```.*?(?:```|$)|`[^`\n]*`|<!--.*?(?:-->|$)")
 _IMAGE = re.compile(r"(?i)\.(png|jpe?g|gif|svg|webp|ico)(\?|$)|/user-attachments/assets/")
 _RELATIONS: dict[RefType, re.Pattern[str]] = {
     "duplicate": re.compile(r"(?i)\b(duplicates?|dupe?)( of)?:? *$"),
@@ -108,26 +106,29 @@ _RELATIONS: dict[RefType, re.Pattern[str]] = {
 }
 
 
-def github_place(url: str) -> Place | None:
-    found = _PLACE.fullmatch(canonical_url(url))
-    return Place(*found.groups()) if found else None
+def github_location(url: str) -> GitHubLocation | None:
+    """The issue, pull request, discussion or commit that a URL points to, if any."""
+    found = _GITHUB_URL.fullmatch(canonical_url(url))
+    return GitHubLocation(*found.groups()) if found else None
 
 
-def link_ref(url: str, context: str) -> Ref:
-    place = github_place(url)
-    return Ref(type=_KINDS[place.kind] if place else "url", url=url, context=context)
+def link_ref(url: str, context: str) -> Reference:
+    location = github_location(url)
+    return Reference(
+        type=_REF_TYPES[location.kind] if location else "url", url=url, context=context
+    )
 
 
-def refs_in(text: str, repo: str | None = None) -> Iterator[Ref]:
+def refs_in(text: str, repo: str | None = None) -> Iterator[Reference]:
     """What a Markdown text refers to. `#12` and a bare commit id need the `repo` that it is in."""
-    text = _UNSPOKEN.sub(" ", text)
+    text = _CODE_OR_COMMENT.sub(" ", text)
     for found in _MENTION.finditer(text):
-        home = found["repo"] or repo
+        its_repo = found["repo"] or repo
         if found["url"]:
             url = found["url"].rstrip(".,;:!?'*_~")
-        elif home:
+        elif its_repo:
             path = f"commit/{found['sha']}" if found["sha"] else f"issues/{found['number']}"
-            url = f"https://github.com/{home}/{path}"
+            url = f"https://github.com/{its_repo}/{path}"
         else:
             continue
         before = text[max(0, found.start() - 40) : found.start()]
@@ -138,19 +139,22 @@ def refs_in(text: str, repo: str | None = None) -> Iterator[Ref]:
         yield ref
 
 
-def distinct(refs: Iterable[Ref], but: str) -> list[Ref]:
-    """One reference for each page, of the most telling type, without images and the page itself."""
+def distinct_refs(refs: Iterable[Reference], own_url: str) -> list[Reference]:
+    """One reference for each page, of the type that says most. Images and `own_url` are dropped."""
     order = get_args(RefType)
-    best: dict[object, Ref] = {}
+    by_page: dict[object, Reference] = {}
     for ref in refs:
-        kept = best.setdefault(_identity(ref.url), ref)
+        kept = by_page.setdefault(_page_key(ref.url), ref)
         if order.index(ref.type) < order.index(kept.type):
-            best[_identity(ref.url)] = ref
-    best.pop(_identity(but), None)
-    return [ref for ref in best.values() if not _IMAGE.search(ref.url)]
+            by_page[_page_key(ref.url)] = ref
+    by_page.pop(_page_key(own_url), None)
+    return [ref for ref in by_page.values() if not _IMAGE.search(ref.url)]
 
 
-def _identity(url: str) -> object:
-    """Issues and pull requests share their numbers, and GitHub redirects from one to the other."""
-    place = github_place(url)
-    return (place.repo.lower(), place.number) if place else canonical_url(url)
+def _page_key(url: str) -> object:
+    """A key that is equal for all URLs of one page.
+
+    Issues and pull requests share their numbers, and GitHub redirects from one to the other.
+    """
+    location = github_location(url)
+    return (location.repo.lower(), location.number) if location else canonical_url(url)

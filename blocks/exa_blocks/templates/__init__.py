@@ -20,5 +20,5 @@ def load_graph(name_or_path: str | Path) -> Graph:
         message = f"There is no file or template '{path}'.{suggest(path.name, known)}"
         raise UsageError(message, "unknown_graph")
     template = Graph.load(known[path.name])
-    template.source = None  # a line of a file in the package would not help with a missing key
+    template.source = None  # errors then cite no line of the file, which the user did not write
     return template

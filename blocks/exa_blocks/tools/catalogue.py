@@ -17,15 +17,21 @@ from block_runtime.plugin import (
     without_empty_fields,
 )
 from exa_blocks.tools.hits import read_hit
-from exa_blocks.tools.web_query import WEB_SEARCH_SCHEMA, Searches, chosen_provider, read_query
+from exa_blocks.tools.web_query import (
+    WEB_SEARCH_SCHEMA,
+    SearchInputs,
+    default_provider,
+    read_query,
+    search_block,
+)
 
-_DOMAINS = ("include_domains", "exclude_domains")
+_DOMAIN_PINS = ("include_domains", "exclude_domains")
 
 
 def default_tools(credentials: Credentials) -> list[Tool]:
     return [
         _web_search(credentials),
-        _tool(
+        _block_tool(
             "get_contents",
             "Read web pages whose URLs you have. A long page is cut: go on with read_more, or "
             "ask for highlights to get only the passages that bear on a question.",
@@ -34,7 +40,7 @@ def default_tools(credentials: Credentials) -> list[Tool]:
             {"results": _pages},
             required="urls",
         ),
-        _tool(
+        _block_tool(
             "answer",
             "Get a short written answer to one factual question, with its sources. To read and "
             "compare the sources yourself, use web_search.",
@@ -43,15 +49,15 @@ def default_tools(credentials: Credentials) -> list[Tool]:
             {"answer": WebText, "citations": _pages},
             fixed={"text": False},
         ),
-        _tool(
+        _block_tool(
             "find_similar",
             "Find pages like a given one, such as a company's competitors or related papers.",
             "exa.similar",
-            ["url", "number_of_results", "exclude_source_domain", *_DOMAINS],
+            ["url", "number_of_results", "exclude_source_domain", *_DOMAIN_PINS],
             {"results": _pages},
             fixed={"contents": {"highlights": True}},
         ),
-        _tool(
+        _block_tool(
             "code_context",
             "Find code examples and documentation for a library, an API or an error message. "
             "Name the language and the library.",
@@ -59,7 +65,7 @@ def default_tools(credentials: Credentials) -> list[Tool]:
             ["query", "tokens_num"],
             {"response": WebText},
         ),
-        _tool(
+        _block_tool(
             "research",
             "Research a broad question or a comparison with several queries and search engines, "
             "and get a brief of cited quotations. It costs several times what web_search does.",
@@ -68,7 +74,7 @@ def default_tools(credentials: Credentials) -> list[Tool]:
             {"markdown": WebText},
             required="query",
         ),
-        _tool(
+        _block_tool(
             "thread",
             "Read a GitHub issue or pull request whole: its comments, reviews and what it refers "
             "to. For any other page it gives the main text and links. It is free.",
@@ -79,7 +85,7 @@ def default_tools(credentials: Credentials) -> list[Tool]:
     ]
 
 
-def _tool(
+def _block_tool(
     name: str,
     description: str,
     block: str,
@@ -88,37 +94,43 @@ def _tool(
     fixed: Data | None = None,
     required: str | None = None,
 ) -> Tool:
+    """A tool that runs one block, with the input `pins` as its arguments.
+
+    `shown` has the output pins of the reply, each with the function that presents it. `fixed`
+    inputs go with every call. `required` names the one required argument, where the block's own
+    schema requires none.
+    """
     needed = [required] if required else json_schema(find_block(block).Input)["required"]
     return Tool(
         name,
         description,
-        {"type": "object", "properties": _pins(block, pins), "required": needed},
+        {"type": "object", "properties": _pin_schemas(block, pins), "required": needed},
         lambda arguments: block_request(block, (fixed or {}) | arguments, shown),
         lambda outputs: {pin: show(outputs[pin] or "") for pin, show in shown.items()},
         read_only=True,
     )
 
 
-def _pins(block: str, pins: Iterable[str]) -> dict[str, JsonSchema]:
+def _pin_schemas(block: str, pins: Iterable[str]) -> dict[str, JsonSchema]:
     return {pin: json_schema(find_block(block).Input)["properties"][pin] for pin in pins}
 
 
 def _web_search(credentials: Credentials) -> Tool:
-    searches = Searches()
+    search_inputs = SearchInputs()
 
     def prepare(arguments: Data) -> ToolRequest:
-        provider = chosen_provider(credentials)
-        domains = {pin: arguments.pop(pin) for pin in _DOMAINS if pin in arguments}
-        inputs = searches.inputs(read_query(arguments), provider)
+        provider = default_provider(credentials)
+        domains = {pin: arguments.pop(pin) for pin in _DOMAIN_PINS if pin in arguments}
+        inputs = search_inputs.for_query(read_query(arguments), provider)
         if provider == "exa":
             inputs["contents"].setdefault("highlights", True)  # they are in a search's price
         elif any(domains.values()):
             raise UsageError("Domain filters need Exa. Leave them out.", "unsupported_option")
         return block_request(
-            f"{provider}.search", inputs | without_empty_fields(domains), ["results"]
+            search_block(provider), inputs | without_empty_fields(domains), ["results"]
         )
 
-    properties = WEB_SEARCH_SCHEMA["properties"] | _pins("exa.search", _DOMAINS)
+    properties = WEB_SEARCH_SCHEMA["properties"] | _pin_schemas("exa.search", _DOMAIN_PINS)
     return Tool(
         "web_search",
         "Search the web, and get each page's title, URL and most relevant passages. Start here "
@@ -131,12 +143,19 @@ def _web_search(credentials: Credentials) -> Tool:
 
 
 def _pages(rows: list[Data]) -> list[Data]:
-    """Each page's best passage comes first. Its other views get the room that is left."""
-    return [
-        {"title": hit.title or "", "url": hit.url}
-        | ({"published": hit.published_date[:10]} if hit.published_date else {})
-        | ({"description": WebText(hit.passage)} if hit.passage else {})
-        | ({"summary": SpareText(hit.summary)} if hit.summary not in (None, hit.passage) else {})
-        | ({"text": SpareText(hit.text)} if hit.text not in (None, hit.passage) else {})
-        for hit in map(read_hit, rows)
-    ]
+    return [_page(row) for row in rows]
+
+
+def _page(row: Data) -> Data:
+    """A result as a tool shows it. Its summary and text get only the room that passages leave."""
+    hit = read_hit(row)
+    page: Data = {"title": hit.title or "", "url": hit.url}
+    if hit.published_date:
+        page["published"] = hit.published_date[:10]
+    if hit.passage:
+        page["description"] = WebText(hit.passage)
+    if hit.summary not in (None, hit.passage):
+        page["summary"] = SpareText(hit.summary)
+    if hit.text not in (None, hit.passage):
+        page["text"] = SpareText(hit.text)
+    return page

@@ -3,13 +3,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from exa_blocks.research.intent import detect_intent
-from exa_blocks.research.plan import Wishes, make_plan
+from exa_blocks.research.strategy import ResearchOptions, choose_strategy
 
 ALL = ["exa", "brave", "tavily", "grok"]
 
 
 def plan(query, available=ALL, **options):
-    return make_plan(Wishes(query=query, **options), available, 2026)
+    return choose_strategy(ResearchOptions(query=query, **options), available, 2026)
 
 
 @pytest.mark.parametrize(
