@@ -12,7 +12,7 @@ from block_runtime.errors import UsageError
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A draft beside `path`, which takes its place if the `with` ends well."""
+    """A new file beside `path`, which replaces it if the `with` block raises nothing."""
     with _draft(path) as (file, draft, target):
         yield file
         file.flush()
@@ -32,6 +32,7 @@ def check_writable(path: Path) -> None:
 
 @contextmanager
 def _draft(path: Path) -> Iterator[tuple[BinaryIO, Path, Path]]:
+    """An open draft, its path, and the real path that it is meant to replace."""
     try:
         target = Path(os.path.realpath(path))
         draft = target.with_name(f".{os.urandom(6).hex()}.part")

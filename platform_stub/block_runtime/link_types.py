@@ -52,7 +52,9 @@ def within(schema: JsonSchema, name: str) -> JsonSchema | None:
             if others is not False:
                 found.append(others)
     found = [part if isinstance(part, dict) else {} for part in found]
-    return None if not found else found[0] if len(found) == 1 else {"anyOf": found}
+    if not found:
+        return None
+    return found[0] if len(found) == 1 else {"anyOf": found}
 
 
 def item_of(schema: JsonSchema) -> JsonSchema:
@@ -76,7 +78,10 @@ def is_required(schema: JsonSchema, name: str) -> bool:
 
 
 def fits(source: JsonSchema, sink: JsonSchema, *, wrap: bool = True) -> bool:
-    """False only if no value of `source` but null could be taken by `sink`."""
+    """Whether `sink` could take some value of `source`. A source of null alone fits anything.
+
+    With `wrap`, a single value also fits a list of such values.
+    """
     given = [(kind, branch) for kind, branch in branches(source) if kind != "null"]
     if not given or (wrap and is_list(sink) and fits(source, item_of(sink), wrap=False)):
         return True
@@ -91,6 +96,7 @@ def fits(source: JsonSchema, sink: JsonSchema, *, wrap: bool = True) -> bool:
 
 
 def in_words(schema: JsonSchema) -> str:
+    """The type as a message names it, such as "text or a number"."""
     words = [
         f"a list (each item {in_words(branch['items'])})"
         if kind == "array" and branch.get("items")

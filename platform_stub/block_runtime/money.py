@@ -7,13 +7,13 @@ from decimal import Decimal, InvalidOperation
 
 ZERO = Decimal(0)
 DEFAULT_CAP = Decimal(5)
-_FINEST = Decimal("1e-10")
+_PRECISION = Decimal("1e-10")
 
 
 def dollars(amount: object) -> Decimal | None:
     """The amount in a number or text, without float noise. None if it holds no amount."""
     try:
-        usd = Decimal(str(amount).strip().removeprefix("$")).quantize(_FINEST)
+        usd = Decimal(str(amount).strip().removeprefix("$")).quantize(_PRECISION)
         return Decimal(as_text(usd)) if usd >= 0 else None
     except InvalidOperation:
         return None
@@ -44,10 +44,13 @@ class Estimate:
     elsewhere: Mapping[str, int | None] = field(default_factory=dict)
     """The most of each kind of such work, where known."""
     values: Mapping[str, object] = field(default_factory=dict)
-    """The once outputs that are known before the run."""
+    """The values of those outputs, other than *each* pins, that are known before the run."""
 
     def times(self, firings: int, bounded: bool) -> "Estimate":
-        """A node's total. Its note tells the counts of `elsewhere`."""
+        """The total of a node's `firings`, with the counts of `elsewhere` in its note.
+
+        `bounded` is False if the node may fire more often than that.
+        """
         elsewhere = {
             what: most * firings if bounded and most is not None else None
             for what, most in self.elsewhere.items()

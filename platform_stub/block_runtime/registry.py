@@ -67,7 +67,7 @@ def broken() -> dict[str, str]:
 
 @cache
 def _entries() -> list[EntryPoint]:
-    """Where two give a block of the same name, the later holds: the one with the longer name."""
+    """The entry points, shortest name first. If two give a block of one name, the later wins."""
     return sorted(entry_points(group=GROUP), key=lambda entry: len(entry.name))
 
 
@@ -82,6 +82,7 @@ def _load(entry: EntryPoint) -> dict[str, type[Block]]:
 
 
 def _is_own(entry: EntryPoint) -> bool:
+    """Whether the entry point comes from the same distribution as the host."""
     return any(e.dist is entry.dist and e.module.startswith("block_runtime.") for e in _entries())
 
 

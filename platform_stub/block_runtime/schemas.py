@@ -21,12 +21,12 @@ JSON_TYPES = {
     type(None): "null",
 }
 # A schema of these alone needs no jsonschema, whose import would add a fifth to a short run.
-_PLAIN = {"type", "title", "description", "default", "placeholder", "secret"}
+_SIMPLE_KEYWORDS = {"type", "title", "description", "default", "placeholder", "secret"}
 
 
 def schema_fault(schema: JsonSchema) -> str | None:
     """Why this is no JSON Schema, or None."""
-    if schema.keys() <= _PLAIN and schema.get("type", "null") in JSON_TYPES.values():
+    if schema.keys() <= _SIMPLE_KEYWORDS and schema.get("type", "null") in JSON_TYPES.values():
         return None
     return _fault(json.dumps(schema))
 
@@ -42,11 +42,11 @@ def _fault(text: str) -> str | None:
             return f"{error.instance!r} is no type; choose from {', '.join(JSON_TYPES.values())}"
         if list(error.path)[-1:] == ["required"] and isinstance(error.instance, bool):
             return "`required` lists a record's fields; a `default` makes an input optional"
-        return _brief(error.message)
-    return _loose_reference(json.loads(text)) if '"$ref"' in text else None
+        return _shortened(error.message)
+    return _unresolved_reference(json.loads(text)) if '"$ref"' in text else None
 
 
-def _loose_reference(schema: JsonSchema) -> str | None:
+def _unresolved_reference(schema: JsonSchema) -> str | None:
     from referencing import Registry, Resource
     from referencing.exceptions import Unresolvable
     from referencing.jsonschema import DRAFT202012
@@ -66,7 +66,7 @@ def _loose_reference(schema: JsonSchema) -> str | None:
 def mismatch(value: Any, schema: JsonSchema) -> str | None:
     """How `value` breaks `schema`, or None. A `$ref` is never fetched."""
     kind = JSON_TYPES.get(type(value))
-    if schema.keys() <= _PLAIN and schema.get("type", kind) == kind:
+    if schema.keys() <= _SIMPLE_KEYWORDS and schema.get("type", kind) == kind:
         return None
     from jsonschema.exceptions import best_match
     from referencing.exceptions import Unresolvable
@@ -77,7 +77,7 @@ def mismatch(value: Any, schema: JsonSchema) -> str | None:
         return f"the schema's $ref '{unresolved.ref}' is not within the schema"
     if error is None:
         return None
-    return ": ".join(filter(None, [".".join(map(str, error.path)), _brief(error.message)]))
+    return ": ".join(filter(None, [".".join(map(str, error.path)), _shortened(error.message)]))
 
 
 @lru_cache(256)
@@ -89,5 +89,5 @@ def _validator(text: str) -> Validator:
     return validator_for(schema, Draft202012Validator)(schema, registry=Registry())
 
 
-def _brief(message: str) -> str:
+def _shortened(message: str) -> str:
     return message if len(message) < 300 else f"{message[:150]}…{message[-150:]}"

@@ -22,30 +22,44 @@ from jinja2.utils import missing, pass_context
 from block_runtime.errors import BlockError
 from block_runtime.text import escape_markdown
 
-MAX_TEXT = 32 << 20
-MAX_WORK = 16 * MAX_TEXT
-"""The characters of all that a template makes on its way, any of which it might keep."""
-MAX_TEMPLATE = 1 << 20
+MAX_TEXT_CHARACTERS = 32 << 20
+MAX_TOTAL_CHARACTERS = 16 * MAX_TEXT_CHARACTERS
+"""A limit on memory: the size of all the values that one rendering makes, kept or not."""
+MAX_TEMPLATE_CHARACTERS = 1 << 20
 MAX_SECONDS = 5
 _TEXT_FILTERS = (
-    *("capitalize", "center", "e", "escape", "indent", "lower", "replace", "string", "striptags"),
-    *("title", "trim", "truncate", "upper", "urlencode", "wordcount", "wordwrap"),
+    "capitalize",
+    "center",
+    "e",
+    "escape",
+    "indent",
+    "lower",
+    "replace",
+    "string",
+    "striptags",
+    "title",
+    "trim",
+    "truncate",
+    "upper",
+    "urlencode",
+    "wordcount",
+    "wordwrap",
 )
 _URL_MARKS = "%/:?#[]@!$&'()*+,;="
 _WIDE_FORMAT = re.compile(r"[%:][^%{}\sa-zA-Z]*(\d{5}|\*|\{)")
 
 
 @dataclass
-class _Allowance:
-    until: float
-    work: int = 0
+class _RenderLimits:
+    deadline: float
+    characters_made: int = 0
 
 
-_allowance: ContextVar[_Allowance] = ContextVar("allowance")
+_limits: ContextVar[_RenderLimits] = ContextVar("limits")
 
 
 class PlainJinja(NamedTuple):
-    """Jinja's own ways, for templates written elsewhere: values print as Python spells them.
+    """Asks for Jinja's own rules, for templates written elsewhere: values print as in Python.
 
     Such a template may change the lists and records that it is given.
     """
@@ -57,7 +71,7 @@ class PlainJinja(NamedTuple):
 def render_template(
     template: str, values: Mapping[str, Any], plain: PlainJinja | None = None
 ) -> str:
-    _allowance.set(_Allowance(time.monotonic() + MAX_SECONDS))
+    _limits.set(_RenderLimits(time.monotonic() + MAX_SECONDS))
     try:
         return _joined(compile_template(template, plain).generate(values))
     except (TemplateError, ArithmeticError, RecursionError, TypeError, ValueError) as error:
@@ -67,7 +81,7 @@ def render_template(
 
 def needed_names(template: str) -> set[str]:
     """The values that a valid template reads, less those that it tests for or has a default for."""
-    tree = _sandbox(None).parse(template)
+    tree = _environment(None).parse(template)
     optional = {
         guard.node.name
         for guard in tree.find_all((nodes.Filter, nodes.Test))
@@ -82,49 +96,53 @@ def needed_names(template: str) -> set[str]:
 @lru_cache(256)
 def compile_template(template: str, plain: PlainJinja | None = None) -> Template:
     """Raises `ValueError` for a template that is not valid."""
-    if len(template) > MAX_TEMPLATE:
-        raise ValueError(f"a template has at most {MAX_TEMPLATE:,} characters")
-    sandbox = _sandbox(plain)
+    if len(template) > MAX_TEMPLATE_CHARACTERS:
+        raise ValueError(f"a template has at most {MAX_TEMPLATE_CHARACTERS:,} characters")
+    environment = _environment(plain)
     try:
-        tree = sandbox.parse(template)
+        tree = environment.parse(template)
         for loop in list(tree.find_all(nodes.For)):
             loop.iter = nodes.Filter(loop.iter, "_timed", [], [], None, None)
         for joined in list(tree.find_all(nodes.Concat)):
-            joined.nodes = [nodes.Filter(n, "_sized", [], [], None, None) for n in joined.nodes]
-        tree.set_environment(sandbox)
-        return sandbox.from_string(tree)
+            joined.nodes = [nodes.Filter(n, "_counted", [], [], None, None) for n in joined.nodes]
+        tree.set_environment(environment)
+        return environment.from_string(tree)
     except TemplateSyntaxError as error:
         raise ValueError(f"line {error.lineno} of the template: {error.message}") from None
     except (RecursionError, SyntaxError):
         raise ValueError("the template is nested too deeply") from None
 
 
-def _limit(size: float) -> None:
-    if size > MAX_TEXT:
-        message = f"The template makes over {MAX_TEXT >> 20} million characters. Make it shorter."
+def _check_limits(size: float) -> None:
+    """Raise if a value of `size` characters is too large, or if the time is up."""
+    if size > MAX_TEXT_CHARACTERS:
+        millions = MAX_TEXT_CHARACTERS >> 20
+        message = f"The template makes over {millions} million characters. Make it shorter."
         raise BlockError(message, "template_too_large")
-    if time.monotonic() > _allowance.get().until:
+    if time.monotonic() > _limits.get().deadline:
         raise BlockError(f"The template took over {MAX_SECONDS} s. Simplify it.", "timeout")
 
 
-def _sized(value: Any) -> Any:
+def _counted(value: Any) -> Any:
+    """`value`, once its size has been added to that of all that this rendering has made."""
     size = len(value) if isinstance(value, str | list | tuple) else 0
-    _limit(size)
-    allowance = _allowance.get()
-    allowance.work += size if isinstance(value, str) else size * 8
-    if allowance.work > MAX_WORK:
+    _check_limits(size)
+    limits = _limits.get()
+    limits.characters_made += size if isinstance(value, str) else size * 8
+    if limits.characters_made > MAX_TOTAL_CHARACTERS:
         remedy = "Print within a loop, or use `join`, and do not add to a text again and again."
         raise BlockError(f"The template needs too much memory. {remedy}", "template_too_large")
     return value
 
 
 def _timed(items: Iterable[Any] | None) -> Iterator[Any]:
+    """The items of a loop, with a look at the clock before each. Null has none."""
     for item in () if items is None else items:
-        _limit(0)
+        _check_limits(0)
         yield item
 
 
-def _growth(name: str, subject: Any, args: list[Any]) -> int:
+def _predicted_size(name: str, subject: Any, args: list[Any]) -> int:
     """How long a text method or filter could make its result, before it runs."""
     longest = max((len(arg) for arg in args if isinstance(arg, str)), default=1)
     width = max((arg for arg in args if isinstance(arg, int)), default=0)
@@ -135,21 +153,26 @@ def _growth(name: str, subject: Any, args: list[Any]) -> int:
     if name == "replace" and args:
         return str(subject).count(str(args[0])) * longest
     if name == "format" and _WIDE_FORMAT.search(str(subject)):
-        return MAX_TEXT + 1
+        return MAX_TEXT_CHARACTERS + 1
     return 0
 
 
 def _guarded(name: str, function: Callable[..., Any], native: bool) -> Callable[..., Any]:
-    """A filter within the limits. If `native`, it reads null as no text, and as missing."""
-    skip = 1 if hasattr(function, "jinja_pass_arg") else 0
+    """A filter that keeps within the limits. If `native`, it reads null as `NULLS` says."""
+    subject_index = 1 if hasattr(function, "jinja_pass_arg") else 0  # after a context, if any
 
     @wraps(function)
     def guarded(*args: Any, **kwargs: Any) -> Any:
-        if native and args[skip] is None and name in NULLS:
-            args = (*args[:skip], NULLS[name], *args[skip + 1 :])
-        _limit(_growth(name, args[skip], [*args[skip + 1 :], *kwargs.values()]))
-        result = function(*args, **kwargs)
-        return result if result is args[skip] else _sized(result)
+        context, subject, rest = (
+            args[:subject_index],
+            args[subject_index],
+            args[subject_index + 1 :],
+        )
+        if native and subject is None and name in NULLS:
+            subject = NULLS[name]
+        _check_limits(_predicted_size(name, subject, [*rest, *kwargs.values()]))
+        result = function(*context, subject, *rest, **kwargs)
+        return result if result is subject else _counted(result)
 
     return guarded
 
@@ -158,7 +181,7 @@ def _joined(parts: Iterable[Any], separator: str = "") -> str:
     kept, size = [], 0
     for part in map(_as_text, parts):
         kept.append(part)
-        _limit(size := size + len(part) + len(separator))
+        _check_limits(size := size + len(part) + len(separator))
     return separator.join(kept)
 
 
@@ -185,7 +208,7 @@ def _autolink(value: Any) -> str:
     return _markdown(value)
 
 
-class _Sandbox(ImmutableSandboxedEnvironment):
+class _LimitedJinja(ImmutableSandboxedEnvironment):
     intercepted_binops = frozenset(["*", "**", "+", "%"])
     concat = staticmethod(_joined)
 
@@ -199,74 +222,77 @@ class _Sandbox(ImmutableSandboxedEnvironment):
         if name == "join" and isinstance(subject, str) and len(args) == 1:
             return _joined(args[0], subject)
         subject = getattr(getattr(function, "__wrapped__", None), "__self__", subject)
-        _limit(_growth(name, subject, [*args, *kwargs.values()]))
-        return _sized(super().call(context, function, *args, **kwargs))
+        _check_limits(_predicted_size(name, subject, [*args, *kwargs.values()]))
+        return _counted(super().call(context, function, *args, **kwargs))
 
     def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
         if operator == "%":
-            _limit(_growth("format", left, []))
+            _check_limits(_predicted_size("format", left, []))
         elif isinstance(left, int) and isinstance(right, int):
             bits = left.bit_length() * (right if operator == "**" else 1) + right.bit_length()
-            _limit(bits * 1024)
+            _check_limits(bits * 1024)
         elif operator == "*":
             for items, times in ((left, right), (right, left)):
                 if isinstance(items, str | list | tuple) and isinstance(times, int):
-                    _limit(len(_as_text(items)) * times)
-        return _sized(super().call_binop(context, operator, left, right))
+                    _check_limits(len(_as_text(items)) * times)
+        return _counted(super().call_binop(context, operator, left, right))
 
 
-class _PlainSandbox(_Sandbox):
-    """It lets a template change a list or a record, as is the custom for building one."""
+class _MutableJinja(_LimitedJinja):
+    """Lets a template change a list or a record, which is how plain Jinja builds one."""
 
     is_safe_attribute = SandboxedEnvironment.is_safe_attribute
 
     def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:
         if isinstance(subject := getattr(function, "__self__", None), list):
-            _limit(len(subject) * 16)
+            _check_limits(len(subject) * 16)
         return super().call(context, function, *args, **kwargs)
 
 
-class _Missing(ChainableUndefined):
+class _MissingValue(ChainableUndefined):
     """A missing field is null, as on a link. A missing name is a mistake."""
 
     __slots__ = ()
 
     def __str__(self) -> str:
-        is_name = self._undefined_obj is missing and self._undefined_name
+        is_name = self._undefined_obj is missing and bool(self._undefined_name)
         return self._fail_with_undefined_error() if is_name else ""
 
 
 NULLS = {
     **dict.fromkeys(_TEXT_FILTERS, ""),
     **dict.fromkeys(("count", "first", "last", "length", "list", "reverse", "sort", "unique"), ()),
-    **dict.fromkeys(("d", "default"), _Missing()),
+    **dict.fromkeys(("d", "default"), _MissingValue()),
 }
 """What null stands for in each filter that would else fail, or spell it `None`."""
 
 
 @lru_cache
-def _sandbox(plain: PlainJinja | None) -> _Sandbox:
+def _environment(plain: PlainJinja | None) -> _LimitedJinja:
     text: Callable[[Any], str] = str if plain else _as_text
     if plain:
-        sandbox: _Sandbox = _PlainSandbox(autoescape=plain.escape_html, optimized=False)
+        environment: _LimitedJinja = _MutableJinja(autoescape=plain.escape_html, optimized=False)
     else:
-        sandbox = _Sandbox(undefined=_Missing, finalize=_as_text, optimized=False)
-        sandbox.keep_trailing_newline = True
-    del sandbox.globals["lipsum"]
-    filters = sandbox.filters
+        environment = _LimitedJinja(undefined=_MissingValue, finalize=_as_text, optimized=False)
+        environment.keep_trailing_newline = True
+    del environment.globals["lipsum"]
+    filters = environment.filters
     filters |= {name: _guarded(name, function, not plain) for name, function in filters.items()}
-    pick = filters["map"]
+    map_filter = filters["map"]
+
+    @pass_context
+    def join(context: Context, items: Any, d: Any = "", attribute: Any = None) -> str:
+        """The parameters have the names of Jinja's own `join`, whose result has no limit."""
+        if attribute:
+            items = map_filter(context, items, attribute=attribute)
+        return _joined(map(text, items or ()), str(d))
+
     filters |= {
         "markdown": _markdown,
         "autolink": _autolink,
         "_timed": _timed,
-        "_sized": lambda value: _sized(text(value)),
-        "join": pass_context(
-            lambda context, items, d="", attribute=None: _joined(
-                map(text, pick(context, items, attribute=attribute) if attribute else items or ()),
-                str(d),
-            )
-        ),
+        "_counted": lambda value: _counted(text(value)),
+        "join": join,
         **dict(plain.filters if plain else ()),
     }
-    return sandbox
+    return environment

@@ -36,7 +36,9 @@ def shortened(text: str, size: int) -> str:
     """At most `size` characters. A cut falls between words if it can, and is marked."""
     if len(text) <= size:
         return text
-    return text[: word_end(text, 0, size - 1)].rstrip() + "…" if size > 0 else ""
+    if size <= 0:
+        return ""
+    return text[: word_end(text, 0, size - 1)].rstrip() + "…"
 
 
 def word_end(text: str, start: int, room: int) -> int:

@@ -22,8 +22,8 @@ _NAMED_AMP = re.compile(
     r"|/(wiki|tags?|tagged|topics?|category|categories|products?|projects?|packages?|crates"
     r"|docs|library|search|users?|r)/amp$"
 )
-_MOST_AMP_MARKS = 20
-_FRONTS = {"www", "m", "mobile", "amp"}
+MAX_AMP_MARKS = 20
+_VARIANT_LABELS = {"www", "m", "mobile", "amp"}
 _SHARED_HOSTS = (".github.io", ".gitlab.io", ".readthedocs.io", ".blogspot.com", ".substack.com")
 _SECOND_LEVELS = {"ac", "co", "com", "edu", "gov", "ne", "net", "or", "org"}
 _UNRESERVED = re.compile(r"[A-Za-z0-9._~-]")
@@ -40,28 +40,48 @@ def canonical_url(url: str) -> str:
     url = url.strip()
     try:
         parts = urlsplit(url)
-        host = _site((parts.hostname or "").encode("idna").decode())
-        port = "" if parts.port in (None, 443 if parts.scheme == "https" else 80) else parts.port
+        host = _without_variant_labels((parts.hostname or "").encode("idna").decode())
+        port = parts.port
         path, query, fragment = map(_escaped, parts[2:])
     except ValueError:
         return url
     if parts.scheme not in ("http", "https") or not host:
         return url
     path = path.rstrip("/")
-    ordinary = path.count("amp") < _MOST_AMP_MARKS
-    if ordinary and (cached := _AMP_CACHE.fullmatch(host + path)):
-        return canonical_url(f"https://{cached[1]}?{query}")
-    while ordinary and _AMP_PATH.search(path) and not _NAMED_AMP.search(host + path):
+    if path.count("amp") < MAX_AMP_MARKS:  # each mark costs another pass over the path
+        if cached := _AMP_CACHE.fullmatch(host + path):
+            return canonical_url(f"https://{cached[1]}?{query}")
+        path = _without_amp_marks(host, path)
+    authority = _authority(parts.scheme, host, port)
+    return f"https://{authority}{path}{_canonical_query(query)}{_route(fragment)}"
+
+
+def _authority(scheme: str, host: str, port: int | None) -> str:
+    """The host, with its port unless that is the scheme's default."""
+    if ":" in host:
+        host = f"[{host}]"
+    default_port = 443 if scheme == "https" else 80
+    return host if port in (None, default_port) else f"{host}:{port}"
+
+
+def _without_amp_marks(host: str, path: str) -> str:
+    while _AMP_PATH.search(path) and not _NAMED_AMP.search(host + path):
         path = _AMP_PATH.sub("", path, count=1).rstrip("/")
+    return path
+
+
+def _canonical_query(query: str) -> str:
+    """The parameters that matter, sorted and after a `?`. Empty if there are none."""
     kept = [pair for pair in query.split("&") if not _TRACKING.fullmatch(pair)]
     # The sort is stable, as the order of a repeated parameter can matter.
-    query = "&".join(sorted(kept, key=lambda pair: pair.partition("=")[0]))
-    # In a single-page site, `#/a` and `#!a` choose the page.
-    route = fragment.rstrip("/") if fragment.startswith(("/", "!")) else ""
-    host = f"[{host}]" if ":" in host else host
-    return (
-        f"https://{host}{port and f':{port}'}{path}{query and f'?{query}'}{route and f'#{route}'}"
-    )
+    kept.sort(key=lambda pair: pair.partition("=")[0])
+    return f"?{'&'.join(kept)}" if kept else ""
+
+
+def _route(fragment: str) -> str:
+    """The fragment with its `#` if it chooses the page, as `#/a` and `#!a` do in some sites."""
+    route = fragment.rstrip("/")
+    return f"#{route}" if route.startswith(("/", "!")) else ""
 
 
 def site(url: str) -> str:
@@ -72,18 +92,21 @@ def site(url: str) -> str:
         return ""
 
 
-def _site(host: str) -> str:
+def _without_variant_labels(host: str) -> str:
     labels = host.rstrip(".").split(".")
     while labels[0] == "www" and len(labels) > 2:
         del labels[0]
     # The last labels are the site's own name, as in m.me, amp.com.au and amp.github.io.
     country = len(labels) > 2 and len(labels[-1]) == 2 and labels[-2] in _SECOND_LEVELS
-    own = 3 if country or host.endswith(_SHARED_HOSTS) else 2
-    return ".".join([label for label in labels[:-own] if label not in _FRONTS] + labels[-own:])
+    own_labels = 3 if country or host.endswith(_SHARED_HOSTS) else 2
+    return ".".join(
+        [label for label in labels[:-own_labels] if label not in _VARIANT_LABELS]
+        + labels[-own_labels:]
+    )
 
 
 def _escaped(part: str) -> str:
-    """With the one escaping that RFC 3986 calls normal."""
+    """A part of a URL with its percent escapes in the normal form of RFC 3986."""
 
     def normal(escape: re.Match[str]) -> str:
         character = chr(int(escape[0][1:], 16))

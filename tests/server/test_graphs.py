@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from block_runtime import Graph
 from block_runtime.graph.files import GraphFile
 from block_runtime.server.folder import Folder, revision
-from block_runtime.server.rewrite import rewritten
+from block_runtime.server.rewrite import rewrite_yaml
 from exa_blocks.templates import templates
 from tests.server.serving import PIPELINE
 
@@ -95,7 +95,7 @@ def test_a_save_keeps_windows_line_ends(served):
 def test_an_edit_to_an_anchored_value_leaves_its_aliases_as_they_were():
     text = "# Kept.\na: &usual\n  n: 1\nb: *usual\nc:\n  <<: *usual\n  m: 2\n"
     data = {"a": {"n": 5}, "b": {"n": 1}, "c": {"n": 1, "m": 2}}
-    saved = rewritten(text, data)
+    saved = rewrite_yaml(text, data)
     assert read(saved) == data and saved.startswith("# Kept.\n")
 
 
@@ -120,7 +120,7 @@ def test_any_edit_reads_back_and_keeps_the_comments_around_it(text, draw):
         if draw.draw(st.booleans()):
             break
     place[draw.draw(st.sampled_from(list(place)) | WORDS)] = draw.draw(VALUES)
-    saved = rewritten(text, data)
+    saved = rewrite_yaml(text, data)
     assert read(saved) == data
     assert saved.startswith("# First.\n") and "\n# Last.\n" in saved
 

@@ -8,7 +8,7 @@ from itertools import count
 import pytest
 
 from block_runtime.graph.files import GraphFile
-from block_runtime.server.rewrite import LEFT_OVER, rewritten
+from block_runtime.server.rewrite import LOST_COMMENTS_HEADING, rewrite_yaml
 from exa_blocks.templates import templates
 
 STYLES = """\
@@ -162,7 +162,7 @@ def test_any_edits_read_back_and_lose_no_comment(name):
         for _ in range(3):
             data = sent(read(text))
             edit(data, rng)
-            text = rewritten(text, data)
+            text = rewrite_yaml(text, data)
             assert sent(read(text)) == data
             assert marks(text) == marks(first)
             assert text.startswith("# Top.\n")
@@ -171,7 +171,7 @@ def test_any_edits_read_back_and_lose_no_comment(name):
 def changed(change):
     data = sent(read(STYLES))
     change(data)
-    return rewritten(STYLES, data)
+    return rewrite_yaml(STYLES, data)
 
 
 def values(data):
@@ -207,10 +207,10 @@ def test_an_edit_changes_nothing_around_it(change, old, new):
 
 def test_the_comments_of_a_removed_node_go_to_the_end():
     saved = changed(lambda data: data["nodes"].pop("again"))
-    assert saved.endswith(f"# c34\n\n{LEFT_OVER}\n# c16\n# c17\n# c18\n")
+    assert saved.endswith(f"# c34\n\n{LOST_COMMENTS_HEADING}\n# c16\n# c17\n# c18\n")
 
 
 @pytest.mark.parametrize("text", ["# c1\n", "# c1\na: [  # c2\n'", "? a  # c1\n: 1\n? b\n: 2 # c2"])
 def test_comments_outlast_a_file_that_cannot_be_edited(text):
-    saved = rewritten(text, {"b": 3})
+    saved = rewrite_yaml(text, {"b": 3})
     assert (read(saved), marks(saved)) == ({"b": 3}, marks(text))

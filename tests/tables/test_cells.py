@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from block_runtime.errors import UsageError
-from block_runtime.tables.cells import Column, from_text, name_key
+from block_runtime.tables.cells import ColumnReader, from_text, name_key
 
 TEXT, INTEGER, NUMBER, BOOLEAN = ({"type": t} for t in ("string", "integer", "number", "boolean"))
 DATE = {"type": "string", "format": "date"}
@@ -103,12 +103,12 @@ def test_other_text_is_refused_with_the_cause(text, schema, told):
     ],
 )
 def test_a_plain_cell_settles_its_column(cells, schema, first):
-    assert Column(schema, cells).read(cells[0]) == first
+    assert ColumnReader(schema, cells).read(cells[0]) == first
 
 
 def test_a_column_of_both_orders_settles_nothing():
     with pytest.raises(UsageError, match="year first"):
-        Column(DATE, ["01/02/2024", "25/03/2024", "03/25/2024"]).read("01/02/2024")
+        ColumnReader(DATE, ["01/02/2024", "25/03/2024", "03/25/2024"]).read("01/02/2024")
 
 
 def test_names_match_whatever_their_case_or_spacing():
@@ -122,7 +122,7 @@ def test_names_match_whatever_their_case_or_spacing():
 )
 def test_a_column_of_dates_reads_back(day, spelling):
     cells = [day.strftime(spelling), date(2024, 1, 31).strftime(spelling)]
-    assert Column(DATE, cells).read(cells[0]) == day.isoformat()
+    assert ColumnReader(DATE, cells).read(cells[0]) == day.isoformat()
 
 
 @quick

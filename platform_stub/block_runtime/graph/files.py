@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 
 MAX_JSON_BYTES = 32 << 20
 MAX_YAML_BYTES = 2 << 20
-MAX_EXPANDED = 32 << 20
-"""The characters of a YAML file once its aliases are written out, with 16 for each value."""
+MAX_EXPANDED_CHARACTERS = 32 << 20
+"""The size of a YAML file once its aliases are written out, counting 16 more for each value."""
 
 
 class GraphFile:
@@ -46,7 +46,7 @@ class GraphFile:
 
     def line(self, path: Sequence[str | int]) -> int | None:
         """The line of a place, or of the nearest place around it that the file has."""
-        node, line = self._tree_if_any, None
+        node, line = self._tree_for_lines, None
         for part in path:
             children = node.value if node and isinstance(node.value, list) else []
             pairs = [child for child in children if isinstance(child, tuple)]
@@ -56,7 +56,7 @@ class GraphFile:
 
     def _json(self) -> Any:
         try:
-            return json.loads(self.content, object_pairs_hook=self._unique)
+            return json.loads(self.content, object_pairs_hook=self._without_repeated_keys)
         except json.JSONDecodeError as error:
             raise self._error(f"This is not valid JSON: {error.msg}.", error.lineno) from None
         except RecursionError:
@@ -64,7 +64,7 @@ class GraphFile:
         except ValueError as error:
             raise self._error(f"Cannot read it ({error}). Save it as UTF-8 text.") from None
 
-    def _unique(self, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    def _without_repeated_keys(self, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         data: dict[str, Any] = {}
         for key, value in pairs:
             if key in data:
@@ -75,30 +75,32 @@ class GraphFile:
     def _yaml(self) -> Any:
         from yaml import MarkedYAMLError, YAMLError
 
-        from block_runtime.graph.yaml_loader import MAX_DEPTH, Loader
+        from block_runtime.graph.yaml_loader import MAX_DEPTH, GraphYamlLoader
 
         too_deep = f"It is nested over {MAX_DEPTH} deep, or an alias holds itself."
         try:
             if self._tree is None:
                 return None
-            if _weight(self._tree, {}) > MAX_EXPANDED:
-                message = f"Its aliases expand to over {MAX_EXPANDED >> 20} MiB. Use fewer."
+            if _expanded_size(self._tree, {}) > MAX_EXPANDED_CHARACTERS:
+                message = (
+                    f"Its aliases expand to over {MAX_EXPANDED_CHARACTERS >> 20} MiB. Use fewer."
+                )
                 raise self._error(message, code="graph_too_large")
-            return Loader(b"").construct_document(self._tree)
+            return GraphYamlLoader(b"").construct_document(self._tree)
         except RecursionError:
             raise self._error(too_deep, code="graph_too_large") from None
         except MarkedYAMLError as error:
-            said = " ".join(filter(None, [error.context, error.problem]))
-            if "nesting depth" in said:  # the parser looks ahead, and has a limit of its own
+            reason = " ".join(filter(None, [error.context, error.problem]))
+            if "nesting depth" in reason:  # the parser looks ahead, and has a limit of its own
                 raise self._error(too_deep, code="graph_too_large") from None
             remedy = "Indent with spaces, and put quotes around text with `: `, `#` or `{{`."
-            if "duplicate key" in said:
+            if "duplicate key" in reason:
                 remedy = "Rename or remove one."
             line = error.problem_mark.line + 1 if error.problem_mark else None
-            if (odd := self.content.find(":\xa0".encode())) >= 0:
+            if (position := self.content.find(":\xa0".encode())) >= 0:
                 remedy = "A no-break space (U+00A0) follows a colon. Type a plain space there."
-                line = self.content.count(b"\n", 0, odd) + 1
-            raise self._error(f"This is not valid YAML: {said}. {remedy}", line) from None
+                line = self.content.count(b"\n", 0, position) + 1
+            raise self._error(f"This is not valid YAML: {reason}. {remedy}", line) from None
         except (TypeError, ValueError) as error:
             message = f"This is not valid YAML: {error}. Put quotes around text with `{{{{`."
             raise self._error(message) from None
@@ -107,13 +109,16 @@ class GraphFile:
 
     @cached_property
     def _tree(self) -> Node | None:
-        from block_runtime.graph.yaml_loader import Loader
+        from block_runtime.graph.yaml_loader import GraphYamlLoader
 
-        return Loader(self.content).get_single_node()
+        return GraphYamlLoader(self.content).get_single_node()
 
     @cached_property
-    def _tree_if_any(self) -> Node | None:
-        """JSON is nearly always YAML too, which gives its lines, but slowly."""
+    def _tree_for_lines(self) -> Node | None:
+        """The tree in which `line` looks, or None if the file has no such tree.
+
+        JSON is nearly always YAML too. Reading it so is slow, and is done only for a small file.
+        """
         from yaml import YAMLError
 
         try:
@@ -136,11 +141,12 @@ def to_yaml(data: Any) -> str:
     return text.getvalue()
 
 
-def _weight(node: Node, known: dict[int, int]) -> int:
+def _expanded_size(node: Node, known: dict[int, int]) -> int:
+    """The size of `node` with its aliases written out. `known` has the sizes found so far."""
     if id(node) not in known:
         if isinstance(node.value, str):
             known[id(node)] = 16 + len(node.value)
         else:
             parts = (n for item in node.value for n in (item if type(item) is tuple else [item]))
-            known[id(node)] = 16 + sum(_weight(part, known) for part in parts)
+            known[id(node)] = 16 + sum(_expanded_size(part, known) for part in parts)
     return known[id(node)]

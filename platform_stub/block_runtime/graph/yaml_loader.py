@@ -26,8 +26,8 @@ _SCALARS = re.compile(
 )
 
 
-class Loader(Composer, CParser, SafeConstructor, BaseResolver):
-    """The composer is Python's, as the C one overflows the stack on deep nesting."""
+class GraphYamlLoader(Composer, CParser, SafeConstructor, BaseResolver):
+    """Parses in C but builds the tree in Python, as C's stack overflows on deep nesting."""
 
     def __init__(self, content: bytes) -> None:
         CParser.__init__(self, content)
@@ -61,12 +61,12 @@ class Loader(Composer, CParser, SafeConstructor, BaseResolver):
         return super().resolve(kind, value, implicit)
 
     def _integer(self, node: ScalarNode) -> int:
-        """A leading zero does not make it octal."""
+        """As in YAML 1.2, `010` is ten: only `0o` makes a number octal."""
         return int(node.value, 0 if re.search("[box]", node.value) else 10)
 
 
-Loader.yaml_constructors = SafeConstructor.yaml_constructors | {
-    f"{_TAG}int": Loader._integer,
-    f"{_TAG}timestamp": Loader.construct_scalar,
-    f"{_TAG}merge": Loader.construct_scalar,
+GraphYamlLoader.yaml_constructors = SafeConstructor.yaml_constructors | {
+    f"{_TAG}int": GraphYamlLoader._integer,
+    f"{_TAG}timestamp": GraphYamlLoader.construct_scalar,
+    f"{_TAG}merge": GraphYamlLoader.construct_scalar,
 }

@@ -19,8 +19,8 @@ if TYPE_CHECKING:
     from block_runtime.engine.context import Context
 
 DEFAULT_MODEL = "gpt-5.4-mini"
-CEILINGS = {"OPENAI_INPUT_PRICE": "10", "OPENAI_OUTPUT_PRICE": "50"}
-"""Dollars for a million tokens, until the user sets their model's prices."""
+DEFAULT_PRICES = {"OPENAI_INPUT_PRICE": "10", "OPENAI_OUTPUT_PRICE": "50"}
+"""Dollars for a million tokens, above what most models cost, until the user sets their own."""
 Messages = Sequence[Mapping[str, Any]]
 
 # OpenAI's newer models refuse `max_tokens`, and many other servers ignore its successor.
@@ -28,7 +28,7 @@ _OPENAI_MODEL = re.compile(r"(ft:)?(gpt-(?!oss)|chatgpt|o\d)")
 _FRAMING_TOKENS = 100
 
 
-class _OpenAI(Provider):
+class _OpenAIProvider(Provider):
     def error_code(self, reply: Reply) -> str:
         if reply.status == 429 and _field(reply.data, "error", "code") == "insufficient_quota":
             return "out_of_credit"
@@ -39,7 +39,7 @@ class _OpenAI(Provider):
         return int(asked) / 1000 if asked.isdecimal() else super().retry_after(reply)
 
 
-OPENAI = _OpenAI("openai", "OpenAI", "https://api.openai.com/v1")
+OPENAI = _OpenAIProvider("openai", "OpenAI", "https://api.openai.com/v1")
 
 
 class ChatOptions(Schema):
@@ -56,24 +56,27 @@ class ChatOptions(Schema):
 
 
 @dataclass(frozen=True)
-class _Prices:
+class _TokenPrices:
+    """Dollars for one token."""
+
     read: Decimal
     written: Decimal
 
     @classmethod
-    def of(cls, setting: Callable[[str], str | None]) -> _Prices:
+    def from_settings(cls, setting: Callable[[str], str | None]) -> _TokenPrices:
         prices = []
-        for variable, ceiling in CEILINGS.items():
-            if (price := dollars(chosen := setting(variable) or ceiling)) is None:
+        for variable, default in DEFAULT_PRICES.items():
+            if (price := dollars(chosen := setting(variable) or default)) is None:
                 raise UsageError(f"{variable} is '{chosen}'. Give dollars a million tokens: 0.25.")
             prices.append(price / 1_000_000)
         return cls(*prices)
 
-    def most(self, size: int, max_tokens: int) -> Decimal:
-        """A token is at least one of the prompt's `size` bytes."""
+    def highest_cost(self, size: int, max_tokens: int) -> Decimal:
+        """The most that a call can cost. A prompt of `size` bytes has at most as many tokens."""
         return (size + _FRAMING_TOKENS) * self.read + max_tokens * self.written
 
     def cost(self, data: Any) -> Decimal | None:
+        """What a reply cost, as reported or by its tokens. None if it omits both."""
         # OpenRouter reports a cost. With a model maker's own key, that is just its fee.
         parts = [dollars(_field(data, "usage", "cost"))]
         if _field(data, "usage", "is_byok"):
@@ -90,15 +93,17 @@ class _Prices:
         return read * self.read + max(written, (total or read) - read) * self.written
 
 
-def size_of(*parts: Any) -> int:
+def json_size(*parts: Any) -> int:
     """How many bytes these take as JSON."""
     return len(json.dumps(parts, ensure_ascii=False).encode(errors="replace"))
 
 
 def chat_estimate(options: ChatOptions, size: int | None) -> Estimate:
     """The most that one call costs. `size` is its messages' bytes, or None if that is unknown."""
-    prices = _Prices.of(Credentials().setting)
-    usd = prices.most((size or 0) + size_of(_system(options)), options.max_tokens)
+    prices = _TokenPrices.from_settings(Credentials().setting)
+    usd = prices.highest_cost(
+        (size or 0) + json_size(_system_messages(options)), options.max_tokens
+    )
     note = "" if size is not None else "The prompt's own tokens are known only in the run."
     return Estimate(calls=1, usd=usd, bounded=size is not None, note=note)
 
@@ -117,55 +122,60 @@ async def chat(
     A reply that `accept` turns down is still returned, but is never served from a cache.
     """
     model = options.model or ctx.setting("OPENAI_MODEL") or DEFAULT_MODEL
-    limit = "max_completion_tokens" if _OPENAI_MODEL.match(model) else "max_tokens"
+    limit_field = "max_completion_tokens" if _OPENAI_MODEL.match(model) else "max_tokens"
     chosen = {"temperature": options.temperature, "response_format": response_format}
-    body: dict[str, Any] = {"model": model, "messages": [*_system(options), *messages]}
+    body: dict[str, Any] = {"model": model, "messages": [*_system_messages(options), *messages]}
     body |= {name: value for name, value in chosen.items() if value is not None}
-    prices = _Prices.of(ctx.setting)
-    if not all(map(ctx.setting, CEILINGS)):
+    prices = _TokenPrices.from_settings(ctx.setting)
+    if not all(map(ctx.setting, DEFAULT_PRICES)):
         ctx.notice(
             "price_ceiling",
             f"Tokens are counted at ${prices.read * 10**6:.2f} a million read and "
             f"${prices.written * 10**6:.2f} a million written, which is more than most models "
-            f"cost. Set {' and '.join(CEILINGS)} to your model's prices.",
+            f"cost. Set {' and '.join(DEFAULT_PRICES)} to your model's prices.",
         )
 
     def usable(data: Any) -> bool:
         try:
-            return accept(_text(data, options.max_tokens))
+            return accept(_reply_text(data, options.max_tokens))
         except BlockError:
             return False
 
-    async def ask(limit: str) -> str:
+    async def ask(limit_field: str) -> str:
         call = Call(
             provider,
             "/chat/completions",
-            {**body, limit: options.max_tokens},
-            price=prices.most(size_of(body["messages"], response_format or ""), options.max_tokens),
+            {**body, limit_field: options.max_tokens},
+            price=prices.highest_cost(
+                json_size(body["messages"], response_format or ""), options.max_tokens
+            ),
             cost=prices.cost,
             cost_is_estimate=True,
             usable=usable,
             timeout=120 + options.max_tokens / 20,
         )
-        return _text((await ctx.call(call)).data, options.max_tokens)
+        return _reply_text((await ctx.call(call)).data, options.max_tokens)
 
     try:
-        return await ask(limit)
+        return await ask(limit_field)
     except ProviderError as error:  # a deployment can hide an OpenAI model under any name
-        if (limit, error.status) == ("max_tokens", 400) and "max_completion_" in error.message:
+        if (limit_field, error.status) == (
+            "max_tokens",
+            400,
+        ) and "max_completion_" in error.message:
             return await ask("max_completion_tokens")
         raise
 
 
-def _system(options: ChatOptions) -> Messages:
+def _system_messages(options: ChatOptions) -> Messages:
     return [{"role": "system", "content": options.system}] if options.system else []
 
 
-def _text(data: Any, max_tokens: int) -> str:
+def _reply_text(data: Any, max_tokens: int) -> str:
     choices = _field(data, "choices")
     if not (isinstance(choices, list) and choices):
-        said = _field(data, "error", "message") or "it holds no choices. Check OPENAI_BASE_URL"
-        raise BlockError(f"The model's reply is of no use: {str(said)[:500]}.", "bad_reply")
+        reason = _field(data, "error", "message") or "it holds no choices. Check OPENAI_BASE_URL"
+        raise BlockError(f"The model's reply is of no use: {str(reason)[:500]}.", "bad_reply")
     finish, content = _field(choices[0], "finish_reason"), _field(choices[0], "message", "content")
     if finish == "length":
         message = f"The model's reply was cut off at {max_tokens} tokens. Raise max_tokens."

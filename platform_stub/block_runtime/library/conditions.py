@@ -20,8 +20,8 @@ Test = Literal[
     "less_than",
     "at_most",
 ]
-MATCH_SECONDS = 1
-_TRUTHS = {"true": True, "false": False}
+MAX_MATCH_SECONDS = 1
+_BOOLEANS = {"true": True, "false": False}
 _OPPOSITES: dict[Test, Test] = {
     "is_false": "is_true",
     "not_equals": "equals",
@@ -41,30 +41,43 @@ def passes(value: Any, test: Test, to: Any) -> bool:
     if test == "is_true":
         return bool(value)
     if test == "equals":
-        return bool(operator.eq(*_alike(value, to)))
+        return bool(operator.eq(*_comparable(value, to)))
     if value is None or to is None:
         return False
     if test == "one_of":
         return any(passes(value, "equals", item) for item in _choices(to))
-    if test == "contains" and isinstance(value, list | dict):
-        return any(passes(item, "one_of", to) for item in value)
     if test == "contains":
-        return any(str(part).casefold() in str(value).casefold() for part in _choices(to))
+        return _contains(value, to)
     if test == "matches":
         return any(_matches(str(part), str(value)) for part in _choices(to))
+    return _is_in_order(value, test, to)
+
+
+def _contains(value: Any, to: Any) -> bool:
+    """Whether a list has such an item, a record such a key, or text such a part."""
+    if isinstance(value, list | dict):
+        return any(passes(item, "one_of", to) for item in value)
+    return any(str(part).casefold() in str(value).casefold() for part in _choices(to))
+
+
+def _is_in_order(value: Any, test: Test, to: Any) -> bool:
     if value == "":  # an empty cell is no more and no less than anything, like null
         return False
     try:
-        return bool(_ORDERS[test](*_alike(value, to, ordered=True)))
+        return bool(_ORDERS[test](*_comparable(value, to, ordered=True)))
     except TypeError:
         message = f"Cannot order {value!r:.60} and {to!r:.60}. Compare two numbers or two texts."
         raise BlockError(message, "invalid_input") from None
 
 
-def _alike(*pair: Any, ordered: bool = False) -> list[Any]:
-    """Spreadsheets and the web often give a number or a truth as text. It is read as one."""
+def _comparable(*pair: Any, ordered: bool = False) -> list[Any]:
+    """Both sides in a form in which they can be compared.
+
+    Spreadsheets and the web often give a number, or true or false, as text. Such text is read as
+    that value where the other side is one, and as a number wherever the two are to be `ordered`.
+    """
     if any(type(side) is bool for side in pair):
-        pair = tuple(_TRUTHS.get(s.strip().lower(), s) if type(s) is str else s for s in pair)
+        pair = tuple(_BOOLEANS.get(s.strip().lower(), s) if type(s) is str else s for s in pair)
     if ordered or any(type(side) in (int, float) for side in pair):
         with suppress(TypeError, ValueError):
             return [float(side) if isinstance(side, str) else side for side in pair]
@@ -75,7 +88,7 @@ def _choices(to: Any) -> list[Any]:
     return to if type(to) is list else [to]
 
 
-def pattern(text: str) -> Any:
+def compile_pattern(text: str) -> Any:
     import regex
 
     try:
@@ -86,7 +99,7 @@ def pattern(text: str) -> Any:
 
 def _matches(wanted: str, text: str) -> bool:
     try:
-        return bool(pattern(wanted).search(text, timeout=MATCH_SECONDS))
+        return bool(compile_pattern(wanted).search(text, timeout=MAX_MATCH_SECONDS))
     except TimeoutError:
-        message = f"The pattern took over {MATCH_SECONDS} s on one text. Make it simpler."
+        message = f"The pattern took over {MAX_MATCH_SECONDS} s on one text. Make it simpler."
         raise BlockError(message, "regex_timeout") from None

@@ -12,15 +12,16 @@ from block_runtime.block import Block, BlockOutput, Example, JsonSchema, Schema,
 from block_runtime.engine.context import Context
 from block_runtime.engine.scheduler import MAX_ROWS
 from block_runtime.errors import BlockError, OverBudget, UsageError
-from block_runtime.library.conditions import Test, passes, pattern
+from block_runtime.library.conditions import Test, compile_pattern, passes
 from block_runtime.money import Estimate
 from block_runtime.results import Gap
 
-Types = Mapping[str, JsonSchema]
-Unknown = Mapping[str, int | None]
+PinTypes = Mapping[str, JsonSchema]
+UnknownPins = Mapping[str, int | None]
+"""The pins whose values come only in the run, each with the most items it can get, if known."""
 
 
-def length(inputs: Any, unknown: Unknown, pin: str) -> int | None:
+def _max_items(inputs: Any, unknown: UnknownPins, pin: str) -> int | None:
     """The most items on a pin, for an estimate."""
     return unknown[pin] if pin in unknown else _count(getattr(inputs, pin))
 
@@ -29,7 +30,7 @@ def _count(value: Any) -> int:
     return len(value) if isinstance(value, list) else 1
 
 
-def _lengths(inputs: Any, unknown: Unknown, pin: str) -> list[int] | None:
+def _max_items_by_name(inputs: Any, unknown: UnknownPins, pin: str) -> list[int] | None:
     """The most items under each name of a pin such as `lists`. None unless all are known."""
     linked = {name: most for name, most in unknown.items() if name.count(".") == 1}
     if None in linked.values() or (unknown and not linked):
@@ -38,7 +39,7 @@ def _lengths(inputs: Any, unknown: Unknown, pin: str) -> list[int] | None:
     return [most or 0 for most in (given | linked).values()]
 
 
-def _record_of(inputs: Types, pin: str) -> JsonSchema:
+def _record_of(inputs: PinTypes, pin: str) -> JsonSchema:
     """The type of a record that constants and dotted links fill."""
     paths = {name: name.split(".")[1:] for name in inputs if name.startswith(f"{pin}.")}
     linked = {path[0]: {} if path[1:] else inputs[name] for name, path in paths.items()}
@@ -65,12 +66,12 @@ class ValueBlock(Block):
     async def run(self, inputs: Input, ctx: Context) -> BlockOutput:
         yield "value", inputs.value
 
-    def estimate(self, inputs: Input, unknown: Unknown) -> Estimate:
+    def estimate(self, inputs: Input, unknown: UnknownPins) -> Estimate:
         known = {} if unknown else {"value": inputs.value}
-        return Estimate(items={"value": length(inputs, unknown, "value")}, values=known)
+        return Estimate(items={"value": _max_items(inputs, unknown, "value")}, values=known)
 
     @classmethod
-    def infer(cls, inputs: Types) -> Types:
+    def infer(cls, inputs: PinTypes) -> PinTypes:
         return {"value": _record_of(inputs, "value")}
 
 
@@ -93,11 +94,11 @@ class EachBlock(Block):
         for item in inputs.items or ():
             yield "item", item
 
-    def estimate(self, inputs: Input, unknown: Unknown) -> Estimate:
-        return Estimate(items={"item": length(inputs, unknown, "items")})
+    def estimate(self, inputs: Input, unknown: UnknownPins) -> Estimate:
+        return Estimate(items={"item": _max_items(inputs, unknown, "items")})
 
     @classmethod
-    def infer(cls, inputs: Types) -> Types:
+    def infer(cls, inputs: PinTypes) -> PinTypes:
         return {"item": link_types.item_of(inputs.get("items", {}))}
 
 
@@ -121,11 +122,11 @@ class CollectBlock(Block):
     async def run(self, inputs: Input, ctx: Context) -> BlockOutput:
         yield "items", inputs.item if isinstance(inputs.item, list) else [inputs.item]
 
-    def estimate(self, inputs: Input, unknown: Unknown) -> Estimate:
-        return Estimate(items={"items": length(inputs, unknown, "item")})
+    def estimate(self, inputs: Input, unknown: UnknownPins) -> Estimate:
+        return Estimate(items={"items": _max_items(inputs, unknown, "item")})
 
     @classmethod
-    def infer(cls, inputs: Types) -> Types:
+    def infer(cls, inputs: PinTypes) -> PinTypes:
         return {"items": {"type": "array", "items": link_types.item_of(inputs.get("item", {}))}}
 
 
@@ -146,11 +147,11 @@ class RecordBlock(Block):
     async def run(self, inputs: Input, ctx: Context) -> BlockOutput:
         yield "record", inputs.fields
 
-    def estimate(self, inputs: Input, unknown: Unknown) -> Estimate:
+    def estimate(self, inputs: Input, unknown: UnknownPins) -> Estimate:
         return Estimate(values={} if unknown else {"record": inputs.fields})
 
     @classmethod
-    def infer(cls, inputs: Types) -> Types:
+    def infer(cls, inputs: PinTypes) -> PinTypes:
         return {"record": _record_of(inputs, "fields")}
 
 
@@ -189,13 +190,15 @@ class FilterBlock(Block):
             message = f"The test '{test}' ignores `to`. Set `test` to one such as equals."
             raise UsageError(message, "invalid_input")
         if test == "matches" and isinstance(constants.get("to"), str):
-            pattern(constants["to"])
+            compile_pattern(constants["to"])
 
-    def estimate(self, inputs: Input, unknown: Unknown) -> Estimate:
-        return Estimate(items=dict.fromkeys(["item", "rejected"], length(inputs, unknown, "item")))
+    def estimate(self, inputs: Input, unknown: UnknownPins) -> Estimate:
+        return Estimate(
+            items=dict.fromkeys(["item", "rejected"], _max_items(inputs, unknown, "item"))
+        )
 
     @classmethod
-    def infer(cls, inputs: Types) -> Types:
+    def infer(cls, inputs: PinTypes) -> PinTypes:
         return dict.fromkeys(["item", "rejected"], _record_of(inputs, "item"))
 
 
@@ -220,12 +223,12 @@ class FirstBlock(Block):
     async def run(self, inputs: Input, ctx: Context) -> BlockOutput:
         yield "value", next((value for value in inputs.values.values() if value is not None), None)
 
-    def estimate(self, inputs: Input, unknown: Unknown) -> Estimate:
-        lengths = _lengths(inputs, unknown, "values")
+    def estimate(self, inputs: Input, unknown: UnknownPins) -> Estimate:
+        lengths = _max_items_by_name(inputs, unknown, "values")
         return Estimate(items={"value": max(lengths) if lengths else None})
 
     @classmethod
-    def infer(cls, inputs: Types) -> Types:
+    def infer(cls, inputs: PinTypes) -> PinTypes:
         options = list(_record_of(inputs, "values").get("properties", {}).values())
         return {"value": {"anyOf": options} if options else {}}
 
@@ -263,13 +266,13 @@ class ZipBlock(Block):
     def count(self, lengths: list[int]) -> int:
         return max(lengths, default=0)
 
-    def estimate(self, inputs: Input, unknown: Unknown) -> Estimate:
-        lengths = _lengths(inputs, unknown, "lists")
+    def estimate(self, inputs: Input, unknown: UnknownPins) -> Estimate:
+        lengths = _max_items_by_name(inputs, unknown, "lists")
         count = None if lengths is None else self.count(lengths)
         return Estimate(items={"item": count, "items": count})
 
     @classmethod
-    def infer(cls, inputs: Types) -> Types:
+    def infer(cls, inputs: PinTypes) -> PinTypes:
         if not (lists := _record_of(inputs, "lists").get("properties")):
             return {}
         fields = {name: link_types.item_of(schema) for name, schema in lists.items()}

@@ -19,7 +19,7 @@ from block_runtime.tables.cells import parse_json, to_text
 if TYPE_CHECKING:
     from block_runtime.engine.context import Context
 
-KEY = "{key}"
+KEY_PLACEHOLDER = "{key}"
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 HttpMethod = Annotated[
     Literal["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"],
@@ -27,13 +27,13 @@ HttpMethod = Annotated[
 ]
 
 
-class _Web(Provider):
+class _WebProvider(Provider):
     def error_code(self, reply: Reply) -> str:
         """A site's 401 or 402 is no verdict on a provider's key or credit."""
         return "forbidden" if reply.status in (401, 402) else super().error_code(reply)
 
 
-WEB = _Web("http", "The site", needs_key=False)
+WEB = _WebProvider("http", "The site", needs_key=False)
 
 
 class RequestBlock(Block):
@@ -75,7 +75,7 @@ class RequestBlock(Block):
             parts = urlsplit(url := url.strip())
             if parts.scheme not in ("http", "https") or not parts.hostname:
                 raise ValueError("must start with https:// or http:// and a host")
-            if "@" in parts.netloc or KEY in parts.netloc:
+            if "@" in parts.netloc or KEY_PLACEHOLDER in parts.netloc:
                 raise ValueError(
                     "must have no login or key in its host; use the node's `credential`"
                 )
@@ -95,36 +95,35 @@ class RequestBlock(Block):
         sent: bool = SchemaField(description="False if a sandbox run held it back.")
 
     async def run(self, inputs: Input, ctx: Context) -> BlockOutput:
-        call = _call(inputs, keyed=bool(ctx.step.credential))
-        if ctx.run.credentials.sandbox and (call.side_effects or call.keyed):
+        call = _build_call(inputs, keyed=bool(ctx.credential))
+        if ctx.sandboxed and (call.side_effects or call.keyed):
             what = f"{call.method} request to {urlsplit(call.path).hostname}"
             ctx.notice("not_sent", f"This is a sandbox run, so the {what} was not sent.")
             yield "sent", False
             return
         reply = await ctx.call(call)
         yield "status", reply.status
-        yield "data", _data(reply)
+        yield "data", _reply_data(reply)
         yield "sent", True
 
     def estimate(self, inputs: Input, unknown: Mapping[str, int | None]) -> Estimate:
         return Estimate(calls=1)
 
 
-def _call(inputs: RequestBlock.Input, keyed: bool) -> Call:
+def _build_call(inputs: RequestBlock.Input, keyed: bool) -> Call:
     method = inputs.method or ("GET" if inputs.body is None else "POST")
-    reading = method in ("GET", "HEAD", "OPTIONS")
-    url, headers = inputs.url, dict(inputs.headers)
-    params = {name: value for name, value in inputs.params.items() if value != KEY}
-    for name in sorted(inputs.params.keys() - params):  # the key is filled into the address
-        url = f"{url.partition('#')[0]}{'&' if '?' in url else '?'}{quote(name)}={KEY}"
-    placed = any(KEY in text for text in (url, *headers.values()))
-    if placed and not keyed:
-        raise BlockError(f"To fill in {KEY}, give the node a `credential`.", "missing_http_api_key")
-    if keyed and not placed:
-        headers.setdefault("Authorization", f"Bearer {KEY}")
+    url, params = _url_and_params(inputs)
+    headers = dict(inputs.headers)
+    has_placeholder = any(KEY_PLACEHOLDER in text for text in (url, *headers.values()))
+    if has_placeholder and not keyed:
+        message = f"To fill in {KEY_PLACEHOLDER}, give the node a `credential`."
+        raise BlockError(message, "missing_http_api_key")
+    if keyed and not has_placeholder:
+        headers.setdefault("Authorization", f"Bearer {KEY_PLACEHOLDER}")
     call = Call(WEB, url, method=method, params=params, headers=headers, text=True)
     call.keyed, call.cache = keyed, False
-    call.side_effects = not reading if inputs.side_effects is None else inputs.side_effects
+    only_reads = method in ("GET", "HEAD", "OPTIONS")
+    call.side_effects = not only_reads if inputs.side_effects is None else inputs.side_effects
     encoding = inputs.encoding or ("text" if isinstance(inputs.body, str) else "json")
     if inputs.body is None or encoding == "json":
         call.json = inputs.body
@@ -133,11 +132,21 @@ def _call(inputs: RequestBlock.Input, keyed: bool) -> Call:
         call.body = to_text(inputs.body).encode(errors="replace")
     else:
         headers.setdefault("Content-Type", "application/x-www-form-urlencoded")
-        call.body = _form(inputs.body)
+        call.body = _form_body(inputs.body)
     return call
 
 
-def _form(fields: Any) -> bytes:
+def _url_and_params(inputs: RequestBlock.Input) -> tuple[str, dict[str, Any]]:
+    """A parameter that is to hold the key moves into the URL, as the key is filled in there."""
+    url = inputs.url
+    params = {name: value for name, value in inputs.params.items() if value != KEY_PLACEHOLDER}
+    for name in sorted(inputs.params.keys() - params):
+        separator = "&" if "?" in url else "?"
+        url = f"{url.partition('#')[0]}{separator}{quote(name)}={KEY_PLACEHOLDER}"
+    return url, params
+
+
+def _form_body(fields: Any) -> bytes:
     if not isinstance(fields, dict):
         raise BlockError("A form's body must be a record of names and values.", "invalid_input")
     pairs = [
@@ -148,8 +157,8 @@ def _form(fields: Any) -> bytes:
     return urlencode(pairs, errors="replace").encode()
 
 
-def _data(reply: Reply) -> Any:
-    """A request that took effect must not fail because its reply is odd."""
+def _reply_data(reply: Reply) -> Any:
+    """Bad JSON stays text: a request that took effect must not fail because its reply is odd."""
     if "json" in reply.headers.get("content-type", "").lower():
         with suppress(ValueError, RecursionError):
             return parse_json(reply.data)

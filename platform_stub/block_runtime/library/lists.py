@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 _ABSENT = object()
 
 
-class _Items(Schema):
+class _ListInput(Schema):
     items: list[Any] = SchemaField(description="The list.")
 
 
@@ -55,13 +55,13 @@ class SortBlock(_ListBlock):
         {"items": [{"n": 10}, {"n": 2}, {}]},
     )
 
-    class Input(_Items):
+    class Input(_ListInput):
         by: str = SchemaField("", description="A field, such as `author.name`. Else whole items.")
         descending: bool = SchemaField(False, description="Put the largest or latest first.")
 
     async def run(self, inputs: Input, ctx: Context) -> BlockOutput:
-        ranks = map(_rank, _column(inputs.items, inputs.by, ctx))
-        pairs = list(zip(ranks, inputs.items, strict=True))
+        keys = map(_sort_key, _field_values(inputs.items, inputs.by, ctx))
+        pairs = list(zip(keys, inputs.items, strict=True))
         pairs.sort(key=lambda pair: pair[0], reverse=inputs.descending)
         pairs.sort(key=lambda pair: pair[0][0])  # either way, "unknown" must not top the numbers
         yield "items", [item for _, item in pairs]
@@ -74,7 +74,7 @@ class LimitBlock(_ListBlock):
     name = "list.limit"
     example = Example({"items": ["a", "b", "c"], "count": 2}, {"items": ["a", "b"]})
 
-    class Input(_Items):
+    class Input(_ListInput):
         count: int = SchemaField(ge=0, description="The most items to keep.")
         skip: int = SchemaField(0, ge=0, description="Items to pass over first.", advanced=True)
 
@@ -96,7 +96,7 @@ class DedupeBlock(_ListBlock):
         {"items": ["https://a.com/x", "Acme"]},
     )
 
-    class Input(_Items):
+    class Input(_ListInput):
         by: str = SchemaField(
             "", description="A field, such as `url`; items without it all stay. Else whole items."
         )
@@ -104,9 +104,11 @@ class DedupeBlock(_ListBlock):
 
     async def run(self, inputs: Input, ctx: Context) -> BlockOutput:
         kept: dict[object, Any] = {}
-        for value, item in zip(_column(inputs.items, inputs.by, ctx), inputs.items, strict=True):
-            unknown = inputs.by and value in (None, "")
-            kept.setdefault(object() if unknown else _identity(value, inputs.exact), item)
+        for value, item in zip(
+            _field_values(inputs.items, inputs.by, ctx), inputs.items, strict=True
+        ):
+            lacks_field = bool(inputs.by) and value in (None, "")
+            kept.setdefault(object() if lacks_field else _dedupe_key(value, inputs.exact), item)
         yield "items", list(kept.values())
 
 
@@ -120,7 +122,7 @@ class TableBlock(Block):
         {"items": [{"a": "x|y", "b": 2}]}, {"text": "| a | b |\n| --- | --- |\n| x\\|y | 2 |\n"}
     )
 
-    class Input(_Items):
+    class Input(_ListInput):
         columns: list[str] = SchemaField([], description="The fields to show, in order. Else all.")
 
     class Output(Schema):
@@ -128,15 +130,18 @@ class TableBlock(Block):
 
     async def run(self, inputs: Input, ctx: Context) -> BlockOutput:
         if inputs.columns:
-            cells = [_column(inputs.items, name, ctx) for name in inputs.columns]
+            cells = [_field_values(inputs.items, name, ctx) for name in inputs.columns]
             table = layout.Table(inputs.columns, zip(*cells, strict=True))
         else:
             table = layout.run_table({"item": inputs.items})
         yield "text", "".join(markdown.table_lines(table)) if inputs.items or inputs.columns else ""
 
 
-def _column(items: list[Any], path: str, ctx: Context) -> list[Any]:
-    """One field of every item, null where it is missing. A field that none has is told."""
+def _field_values(items: list[Any], path: str, ctx: Context) -> list[Any]:
+    """One field of every item, null where it is missing.
+
+    A field that no item has gives a notice, or an error if it looks like a misspelling.
+    """
     values = [_field(item, path) for item in items] if path else items
     if values and all(value is _ABSENT for value in values):
         names = {name: None for item in items if isinstance(item, dict) for name in item}
@@ -159,8 +164,8 @@ def _field(item: Any, path: str) -> Any:
     return item
 
 
-def _rank(value: Any) -> tuple[int, Any]:
-    """Numbers, also those written as text, then dates, other text and nothing."""
+def _sort_key(value: Any) -> tuple[int, Any]:
+    """A group and a value within it: numbers (also as text), dates, other text, then nothing."""
     if isinstance(value, dict):
         raise BlockError("Records have no order. Name a field in `by`.", "invalid_input")
     if isinstance(value, int | float):
@@ -169,15 +174,15 @@ def _rank(value: Any) -> tuple[int, Any]:
     if not text:
         return 3, ""
     if text[0] in "-0123456789":
-        for number in spelling.numbers(text).values():  # `1,200` is taken as over a thousand
-            return 0, number
+        if meanings := spelling.numbers(text):
+            return 0, next(iter(meanings.values()))  # so `1,200` is taken as over a thousand
         with suppress(ValueError):
             moment = datetime.fromisoformat(text)
             return 1, moment if moment.tzinfo else moment.replace(tzinfo=UTC)
     return 2, unicodedata.normalize("NFKD", text).casefold()
 
 
-def _identity(value: Any, exact: bool) -> object:
+def _dedupe_key(value: Any, exact: bool) -> object:
     if isinstance(value, str) and not exact:
         if value.strip().lower().startswith(("http://", "https://")):
             value = canonical_url(value)

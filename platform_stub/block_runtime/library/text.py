@@ -44,7 +44,8 @@ class TemplateBlock(Block):
         if "template" in constants and "values" not in linked:
             dotted = [pin.split(".")[1] for pin in linked if pin.startswith("values.")]
             given = [*constants.get("values", ()), *dotted]
-            for name in sorted(needed_names(constants["template"]).difference(given)):
+            if missing := needed_names(constants["template"]).difference(given):
+                name = min(missing)
                 hint = suggest(name, given) or f" Set or link `values.{name}`."
                 raise UsageError(f"The template's '{name}' has no value.{hint}", "missing_input")
 

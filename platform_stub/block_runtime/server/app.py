@@ -15,13 +15,13 @@ from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
 from block_runtime.errors import BlockError, GraphError, Problem
-from block_runtime.server.folder import Conflict
-from block_runtime.server.guards import Guards, Json, refusal
+from block_runtime.server.folder import SaveConflict
+from block_runtime.server.guards import JsonResponse, RequestGuards, refusal
 from block_runtime.server.host import Host
 from block_runtime.server.routes import graphs, results, runs, session
 
 BUNDLE = Path(__file__).with_name("static")
-_STATUSES = {
+_STATUS_BY_CODE = {
     "outside_folder": 403,
     "not_found": 404,
     "unknown_run": 404,
@@ -45,18 +45,20 @@ def create_api() -> FastAPI:
         title="exa-blocks",
         summary="Check, save and run graphs. Amounts are US dollars, as text.",
         version="1",
-        default_response_class=Json,
+        default_response_class=JsonResponse,
         generate_unique_id_function=lambda route: route.name,
         separate_input_output_schemas=False,  # a graph has one type, whether it is sent or read
         openapi_url="/api/openapi.json",
         docs_url=None,  # these two pages would load scripts from another host
         redoc_url=None,
-        dependencies=[Depends(HTTPBearer(auto_error=False))],  # for OpenAPI; `Guards` enforces it
+        dependencies=[
+            Depends(HTTPBearer(auto_error=False))
+        ],  # for OpenAPI; `RequestGuards` enforces it
         responses={"4XX": {"model": ApiRefusal}},
         exception_handlers={
-            BlockError: _refused,
-            RequestValidationError: _malformed,
-            HTTPException: _unserved,
+            BlockError: _on_block_error,
+            RequestValidationError: _on_invalid_request,
+            HTTPException: _on_http_error,
         },
     )
     for module in (session, graphs, runs, results):
@@ -70,21 +72,21 @@ def create_app(host: Host, token: str) -> FastAPI:
     # Windows takes types from its registry, which may call scripts plain text.
     mimetypes.add_type("text/javascript", ".js")
     app.mount("/", StaticFiles(directory=BUNDLE, html=True))
-    app.add_middleware(Guards, token=token)
+    app.add_middleware(RequestGuards, token=token)
     return app
 
 
-async def _refused(request: Request, error: BlockError) -> Response:
+async def _on_block_error(request: Request, error: BlockError) -> Response:
     more: dict[str, object] = {}
     if isinstance(error, GraphError):
         more["problems"] = [asdict(problem) for problem in error.problems]
-    if isinstance(error, Conflict):
+    if isinstance(error, SaveConflict):
         more["revision"] = error.revision
-    return refusal(_STATUSES.get(error.code, 422), error.code, error.message, **more)
+    return refusal(_STATUS_BY_CODE.get(error.code, 422), error.code, error.message, **more)
 
 
-async def _malformed(request: Request, error: RequestValidationError) -> Response:
-    """Without the values, as one may be a key."""
+async def _on_invalid_request(request: Request, error: RequestValidationError) -> Response:
+    """Names each wrong field, but never its value, which may be a key."""
     if isinstance(error.body, bytes | str):
         message = "Send the body as one valid JSON object, with Content-Type: application/json."
         return refusal(422, "invalid_request", message)
@@ -92,7 +94,7 @@ async def _malformed(request: Request, error: RequestValidationError) -> Respons
     return refusal(422, "invalid_request", "; ".join(faults) + ".")
 
 
-async def _unserved(request: Request, error: HTTPException) -> Response:
+async def _on_http_error(request: Request, error: HTTPException) -> Response:
     status = error.status_code
     code = "too_large" if status == 413 else HTTPStatus(status).name.lower()
     remedy = ". /api/openapi.json lists the routes." if status in (404, 405) else ""

@@ -19,15 +19,15 @@ from block_runtime.files import check_writable, replacing
 from block_runtime.graph.files import GraphFile
 from block_runtime.graph.model import Graph, is_visible
 from block_runtime.graph.shape import read_shape
-from block_runtime.server.rewrite import rewritten, same
-from block_runtime.tables import Batch, read_batch
+from block_runtime.server.rewrite import rewrite_yaml, same_data
+from block_runtime.tables.batch import Batch, read_batch
 
 SUFFIXES = (".yaml", ".yml", ".json")
-MAX_DEPTH = 3
-MAX_LISTED = 2000
-"""Files to look into for the list of graphs."""
-_SKIPPED = ("node_modules", "__pycache__", "site-packages")
-_NODES = re.compile(rb'^nodes\s*:|"nodes"\s*:', re.MULTILINE)
+MAX_FOLDER_DEPTH = 3
+MAX_SEARCHED_FILES = 2000
+"""How many files are opened to make the list of graphs."""
+_SKIPPED_FOLDERS = ("node_modules", "__pycache__", "site-packages")
+_NODES_KEY = re.compile(rb'^nodes\s*:|"nodes"\s*:', re.MULTILINE)
 
 
 class Folder:
@@ -36,6 +36,7 @@ class Folder:
         self._saving = threading.Lock()
 
     def path(self, name: str) -> Path:
+        """Where the graph file `name` is. A name outside the folder, or hidden, is refused."""
         try:
             path = (self.root / name).resolve()
             inside = is_visible(path, self.root) and not path.is_dir()
@@ -52,15 +53,15 @@ class Folder:
     def listing(self) -> list[tuple[str, float]]:
         """Each graph's path and time of change, the latest first."""
         found = []
-        for name in islice(self._candidates(), MAX_LISTED):
+        for name in islice(self._candidates(), MAX_SEARCHED_FILES):
             try:
-                if _NODES.search(self.source(name).content):
+                if _NODES_KEY.search(self.file(name).content):
                     found.append((name, self.path(name).stat().st_mtime))
             except UsageError:
                 continue
         return sorted(found, key=lambda entry: -entry[1])
 
-    def source(self, name: str) -> GraphFile:
+    def file(self, name: str) -> GraphFile:
         if not (path := self.path(name)).is_file():
             raise UsageError(f"There is no file '{name}' in the builder's folder.", "not_found")
         return GraphFile(GraphFile.read(path).content, name)
@@ -71,25 +72,27 @@ class Folder:
         if data is None:
             if not name:
                 raise UsageError("Give `graph`, or the `path` of one.")
-            data = self.source(name).data()
+            data = self.file(name).data()
         graph = Graph.from_dict(data, folder=path.parent, root=self.root)
         graph.name = graph.data["name"] = graph.name or path.stem
         return graph
 
-    def save(self, name: str, data: dict[str, Any], base: str | None) -> str:
-        """Write a graph if the file's revision is still `base`, or if it is new. Gives the next."""
+    def save(self, name: str, data: dict[str, Any], base_revision: str | None) -> str:
+        """Write a graph if its file is new or still has `base_revision`. Gives the new revision."""
         read_shape(data)
         path = self.path(name)
         with self._saving:
-            old = self.source(name) if path.exists() else None
-            if old and (now := revision(old.content)) != base:
-                message = "was changed on disk after it was opened" if base else "exists already"
-                raise Conflict(f"'{name}' {message}.", now)
+            old = self.file(name) if path.exists() else None
+            if old and (on_disk := revision(old.content)) != base_revision:
+                message = (
+                    "was changed on disk after it was opened" if base_revision else "exists already"
+                )
+                raise SaveConflict(f"'{name}' {message}.", on_disk)
             try:
-                content = _content(name, old, data)
+                content = _new_content(name, old, data)
             except RecursionError:
                 raise UsageError("The graph is nested too deeply.", "graph_too_large") from None
-            read_json(GraphFile(content, name))
+            read_json_data(GraphFile(content, name))
             with _writing(f"'{name}'"):
                 path.parent.mkdir(parents=True, exist_ok=True)
             check_writable(path)
@@ -112,12 +115,14 @@ class Folder:
     def _candidates(self) -> Iterator[str]:
         for place, folders, files in os.walk(self.root):
             within = Path(place).relative_to(self.root)
-            deeper = len(within.parts) < MAX_DEPTH
-            folders[:] = [f for f in folders if deeper and f[0] != "." and f not in _SKIPPED]
+            deeper = len(within.parts) < MAX_FOLDER_DEPTH
+            folders[:] = [
+                f for f in folders if deeper and f[0] != "." and f not in _SKIPPED_FOLDERS
+            ]
             yield from ((within / f).as_posix() for f in files if f.lower().endswith(SUFFIXES))
 
 
-class Conflict(UsageError):
+class SaveConflict(UsageError):
     """A save would overwrite what the caller has not seen."""
 
     def __init__(self, message: str, revision: str) -> None:
@@ -126,16 +131,17 @@ class Conflict(UsageError):
 
 
 def revision(content: bytes) -> str:
+    """A short hash of a file, by which a save notices that someone else has changed it."""
     return sha256(content).hexdigest()[:16]
 
 
-def read_json(source: GraphFile) -> Any:
-    """The file's data, if JSON can carry it: else a save would write something else back."""
-    data = source.data()
+def read_json_data(file: GraphFile) -> Any:
+    """The file's data. A value that JSON lacks is refused, as a save would not bring it back."""
+    data = file.data()
     try:
         json.dumps(data, allow_nan=False)
     except (TypeError, ValueError):
-        message = f"'{source.name}' holds a value that JSON lacks, such as .inf. Use another."
+        message = f"'{file.name}' holds a value that JSON lacks, such as .inf. Use another."
         raise UsageError(message, "invalid_graph") from None
     return data
 
@@ -149,10 +155,10 @@ def _writing(what: str) -> Iterator[None]:
         raise UsageError(message, "unwritable") from None
 
 
-def _content(name: str, old: GraphFile | None, data: dict[str, Any]) -> bytes:
-    """The file keeps its encoding and its line ends."""
+def _new_content(name: str, old: GraphFile | None, data: dict[str, Any]) -> bytes:
+    """The bytes that hold `data`, with the encoding and the line ends of the `old` file."""
     with suppress(GraphError):  # the caller has chosen to replace what cannot be read
-        if old and same(old.data(), data):
+        if old and same_data(old.data(), data):
             return old.content
     encoding = json.detect_encoding(old.content) if old else "utf-8"
     text = old.content.decode(encoding, "replace") if old else ""
@@ -160,5 +166,5 @@ def _content(name: str, old: GraphFile | None, data: dict[str, Any]) -> bytes:
     if name.lower().endswith(".json"):
         text = json.dumps(data, indent=2, ensure_ascii=False) + "\n"
     else:
-        text = rewritten(re.sub("\r\n?", "\n", text), data)
+        text = rewrite_yaml(re.sub("\r\n?", "\n", text), data)
     return text.replace("\n", newline).encode(encoding, "backslashreplace")

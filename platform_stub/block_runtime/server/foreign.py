@@ -27,7 +27,10 @@ class ForeignDrawing(ApiReply):
 
 
 def drawing(graph: Graph) -> ForeignDrawing:
-    """The graph has `format`, and `links` with the fields of a `DrawnWire`."""
+    """What the builder needs to draw `graph`.
+
+    A graph of another format has a `format`, and `links` with the fields of a `DrawnWire`.
+    """
     nodes = {
         name: {"block": n.block, "set": n.set, "description": n.description}
         for name, n in graph.nodes.items()

@@ -15,7 +15,7 @@ from block_runtime.journal.codec import dump
 MAX_REQUEST_BYTES = 32 << 20
 _TOO_LARGE = f"A request holds at most {MAX_REQUEST_BYTES >> 20} MiB. Use `exa-blocks run --each`."
 _LOOPBACK = ("127.0.0.1", "localhost")
-_HEADERS = {
+_SECURITY_HEADERS = {
     "content-security-policy": (
         "default-src 'self'; img-src 'self' data:; object-src 'none'; base-uri 'none'; "
         "form-action 'none'; frame-ancestors 'none'"
@@ -26,19 +26,22 @@ _HEADERS = {
 }
 
 
-class Json(JSONResponse):
-    """Unlike the usual one, it can write half of a surrogate pair, which web text can hold."""
+class JsonResponse(JSONResponse):
+    """Unlike Starlette's, it can write half of a surrogate pair, which web text can hold."""
 
     def render(self, content: object) -> bytes:
         return dump(content)
 
 
 def refusal(status: int, code: str, message: str, **more: object) -> JSONResponse:
-    return Json({"code": code, "message": message, **more}, status)
+    return JsonResponse({"code": code, "message": message, **more}, status)
 
 
-class Guards:
-    """The page's own files hold no data, and are all that is served without the token."""
+class RequestGuards:
+    """Middleware that checks each request's host, origin, token and size.
+
+    The builder's own files hold no data, and are all that is served without the token.
+    """
 
     def __init__(self, app: ASGIApp, token: str) -> None:
         self.app = app
@@ -49,7 +52,7 @@ class Guards:
             return await self.app(scope, receive, send)
         received = 0
 
-        async def counted() -> Message:
+        async def receive_within_limit() -> Message:
             nonlocal received
             message = await receive()
             received += len(message.get("body", b""))
@@ -57,12 +60,13 @@ class Guards:
                 raise HTTPException(413, _TOO_LARGE)
             return message
 
-        async def with_headers(message: Message) -> None:
+        async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(_HEADERS)
+                MutableHeaders(scope=message).update(_SECURITY_HEADERS)
             await send(message)
 
-        await (self._refusal(scope) or self.app)(scope, counted, with_headers)
+        respond = self._refusal(scope) or self.app
+        await respond(scope, receive_within_limit, send_with_headers)
 
     def _refusal(self, scope: Scope) -> JSONResponse | None:
         headers = Headers(scope=scope)

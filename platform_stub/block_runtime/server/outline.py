@@ -20,7 +20,8 @@ from block_runtime.server.api_types import (
     SchemaJson,
 )
 
-PROBE = " probe"
+_PROBE_OUTPUT = " probe"
+"""The name of an output that is added to a graph to learn the type of a pin."""
 
 
 class NodeOutline(ApiReply):
@@ -53,17 +54,18 @@ def outline(graph: Graph) -> GraphOutline:
     for name, step in plan.wiring.steps.items():
         node, block = graph.nodes[name], step.block
         sources = [source.split(".") for source in node.link.values()]
-        before = [
+        upstream = [
             graph.inputs.get(path[0]) if owner == "inputs" else nodes[owner].signature
             for owner, *path in sources
             if owner in nodes or (owner == "inputs" and path)
         ]
-        parts = [block.name, node.set, node.link, node.optional, before]
+        parts = [block.name, node.set, node.link, node.optional, upstream]
+        nested = node.graph.data if node.graph else None
         own_inputs = step.input_schema is json_schema(block.Input)
         own_outputs = step.output_schema is output_schema(block.Output)
         nodes[name] = NodeOutline(
             levels=levels(step),
-            signature=sha256(dump([*parts, node.graph and node.graph.data])).hexdigest()[:12],
+            signature=sha256(dump([*parts, nested])).hexdigest()[:12],
             input_schema=None if own_inputs else step.input_schema,
             output_schema=None if own_outputs else step.output_schema,
         )
@@ -71,37 +73,40 @@ def outline(graph: Graph) -> GraphOutline:
 
 
 def levels(step: RowStep) -> list[str]:
+    """The *each* pins for whose rows a step fires, the outermost first."""
     return [level.label for level in step.level.chain[1:]]
 
 
-def takers(graph: Graph, source: str) -> dict[str, str]:
+def blocks_taking(graph: Graph, source: str) -> dict[str, str]:
     """The blocks that can take `source`, each with the input that suits it best."""
-    probe = Graph(graph.data | {"outputs": {PROBE: source}})
+    probe = Graph(graph.data | {"outputs": {_PROBE_OUTPUT: source}})
     probe.nodes = graph.nodes
     plan = native(probe)
-    if not (found := plan.wiring.outputs.get(PROBE)):
+    if not (found := plan.wiring.outputs.get(_PROBE_OUTPUT)):
         raise UsageError(f"The graph has no output '{source}'.", "unknown_pin")
     given = (found.link if isinstance(found, Gather) else found).schema
-    word = source.rpartition(".")[2]
+    field_name = source.rpartition(".")[2]
     fitting = {}
     for name, block in all_blocks().items():
-        schema = json_schema(block.Input)
-        required = schema.get("required", ())
-        pins = [
-            pin
-            for pin, taken in schema.get("properties", {}).items()
-            if not taken.get("advanced")
-            and (
-                pin in required or not link_types.fields_of(taken)
-            )  # a group of settings is no data
-            and _takes(pin, taken, given)
-        ]
-        if pins and block.role != "graph":
-            fitting[name] = min(pins, key=lambda pin: (word not in pin, pin not in required))
+        if block.role != "graph" and (
+            pin := _best_input(json_schema(block.Input), given, field_name)
+        ):
+            fitting[name] = pin
     return fitting
 
 
-def givers(graph: Graph, node: str, pin: str) -> dict[str, str]:
+def _best_input(schema: JsonSchema, given: JsonSchema, field_name: str) -> str | None:
+    """Of the inputs that take `given`, one named after the field if possible, or a required one."""
+    required = schema.get("required", ())
+    pins = []
+    for pin, taken in schema.get("properties", {}).items():
+        is_settings_group = pin not in required and bool(link_types.fields_of(taken))
+        if not taken.get("advanced") and not is_settings_group and _takes(pin, taken, given):
+            pins.append(pin)
+    return min(pins, key=lambda pin: (field_name not in pin, pin not in required), default=None)
+
+
+def blocks_giving(graph: Graph, node: str, pin: str) -> dict[str, str]:
     """The blocks with an output that the input `pin` of `node` can take, each with the first."""
     if not (step := native(graph).wiring.steps.get(node)):
         raise UsageError(f"The graph has no usable node '{node}'.", "unknown_node")
@@ -115,7 +120,10 @@ def givers(graph: Graph, node: str, pin: str) -> dict[str, str]:
 
 
 def _takes(pin: str, taken: JsonSchema, given: JsonSchema) -> bool:
-    """An input of free names, such as a record's `fields`, takes a value under a new name."""
+    """Whether an input of the type `taken` is a good place for a value of the type `given`.
+
+    An input with free names, such as a record's `fields`, takes the value under a new name.
+    """
     if "schema" in pin:  # any record would fit, and hardly one is a JSON Schema
         return False
     if taken.get("type") == "object" and "properties" not in taken:
@@ -124,6 +132,7 @@ def _takes(pin: str, taken: JsonSchema, given: JsonSchema) -> bool:
 
 
 def native(graph: Graph) -> RowPlan:
+    """The plan of a graph in our own format. One in another format is refused as read-only."""
     if not isinstance(plan := graph.plan(), RowPlan):
         raise UsageError("This graph has another format. Convert it to edit it.", "read_only")
     return plan

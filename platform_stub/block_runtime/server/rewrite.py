@@ -2,6 +2,9 @@
 
 A round trip through a YAML library would respace the whole file, and put a new key below the
 comment that introduces the next one.
+
+YAML writes a mapping or a list in one of two styles: *block*, with a line or more for each entry,
+or *flow*, between brackets.
 """
 
 from __future__ import annotations
@@ -13,295 +16,430 @@ from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from textwrap import indent
-from typing import Any
+from typing import Any, NamedTuple
 
 from block_runtime.errors import GraphError, UsageError
 from block_runtime.graph.files import GraphFile
-from block_runtime.server.yaml_text import Part, block, comments, inline, parse
+from block_runtime.server.yaml_text import YamlSpan, block_yaml, find_comments, flow_yaml, parse
 
-LEFT_OVER = "# Comments on parts that were removed or rewritten:"
-_MERGE = "<<"
-_UNKNOWN = object()
+LOST_COMMENTS_HEADING = "# Comments on parts that were removed or rewritten:"
+_MERGE_KEY = "<<"
+_NO_VALUE = object()
+"""Stands for the value of a `<<`, or of another key that the data does not show."""
 
 
-def rewritten(text: str, data: dict[str, Any]) -> str:
-    """`text` with its layout, reading as `data`. A comment that lost its place goes to the end."""
+def rewrite_yaml(text: str, data: dict[str, Any]) -> str:
+    """`text`, edited so that it reads as `data`. A comment that lost its place goes to the end.
+
+    If `text` is no valid mapping, or the edited text reads as something else, `data` is written
+    afresh and only the comments are kept.
+    """
     text = text.removesuffix("\n") + "\n"
-    said = comments(text)
+    comments = find_comments(text)
     with suppress(GraphError):
         if isinstance(old := _read(text), dict):
-            draft = _with_all(said, _Editor(text, said).document(old, data))
-            if same(_read(draft), data):
+            draft = _with_lost_comments(_YamlEditor(text, comments).document(old, data), comments)
+            if same_data(_read(draft), data):
                 return draft
-    draft = _with_all(said, block(data))
-    if not same(_read(draft), data):
+    draft = _with_lost_comments(block_yaml(data), comments)
+    if not same_data(_read(draft), data):
         raise UsageError("This graph cannot be written as YAML. Save it as .json.", "invalid_graph")
     return draft
 
 
-def _with_all(said: dict[int, str], draft: str) -> str:
-    if not said:
+def _with_lost_comments(draft: str, comments: dict[int, str]) -> str:
+    """`draft`, followed by those of `comments` that it does not hold."""
+    if not comments:
         return draft
-    kept, lost = Counter(comments(draft).values()), []
-    for comment in said.values():
+    kept, lost = Counter(find_comments(draft).values()), []
+    for comment in comments.values():
         kept[comment] -= 1
         if kept[comment] < 0:
             lost.append(f"{comment}\n")
-    heading = f"\n{LEFT_OVER}\n" if lost and LEFT_OVER not in said.values() else ""
-    if heading and draft.endswith("\n\n"):
-        heading = heading[1:]
-    return draft + heading + "".join(lost)
+    if lost and LOST_COMMENTS_HEADING not in comments.values():
+        if not draft.endswith("\n\n"):
+            draft += "\n"
+        draft += f"{LOST_COMMENTS_HEADING}\n"
+    return draft + "".join(lost)
 
 
-def same(old: Any, new: Any) -> bool:
-    """Equal, in order too, but for what a browser does to numbers and to keys that are numbers."""
+def same_data(old: Any, new: Any) -> bool:
+    """Whether a file's `old` data equals the `new` from a browser, in the order of keys too.
+
+    What JavaScript does to data is no difference: it has one type for `1` and `1.0`, rounds long
+    numbers, and puts keys that are numbers first.
+    """
     if isinstance(old, dict) and isinstance(new, dict):
-        old = _keyed(old)
-        ordered = [[key for key in keys if not key.isdecimal()] for keys in (old, new)]
-        return (
-            old.keys() == new.keys()
-            and ordered[0] == ordered[1]
-            and all(same(old[key], new[key]) for key in new)
-        )
+        return _same_mapping(_with_text_keys(old), new)
     if isinstance(old, list) and isinstance(new, list):
-        return len(old) == len(new) and all(map(same, old, new))
+        return len(old) == len(new) and all(map(same_data, old, new))
     if {type(old), type(new)} <= {int, float}:
         return bool(old == new) or Decimal(repr(float(str(old)))) == Decimal(repr(new))
     return type(old) is type(new) and bool(old == new)
 
 
-@dataclass(eq=False)
-class _Entry:
-    """A key with its value, or an item of a list."""
+def _same_mapping(old: dict[str, Any], new: dict[str, Any]) -> bool:
+    old_order, new_order = ([key for key in keys if not key.isdecimal()] for keys in (old, new))
+    return (
+        old.keys() == new.keys()
+        and old_order == new_order
+        and all(same_data(old[key], new[key]) for key in new)
+    )
 
-    key: Part | None
-    value: Part
+
+@dataclass(eq=False)
+class _YamlEntry:
+    """A key with its value, or an item of a list, in the old text."""
+
+    key: YamlSpan | None
+    value: YamlSpan
     start: int
+    old: Any
+    """The data that its value reads as."""
     end: int = 0
-    """In a block, behind its last line and the comments indented under it."""
+    """In block style, where its last line and the comments indented under it end."""
     above: str = ""
     """The comments and empty lines before it."""
     after: str = ""
-    """Between brackets, the rest of its line if it is the last there, without the comma."""
-    old: Any = _UNKNOWN
+    """In flow style, the rest of its line if it is the last entry there, without the comma."""
+
+    @property
+    def head_end(self) -> int:
+        """Where its key, or its dash, ends."""
+        return self.key.end if self.key else self.start + 1
 
 
-_Plan = list[tuple[str | None, Any, _Entry | None]]
-"""Each key to write, with its value and the entry that it takes the place of."""
+class _NewEntry(NamedTuple):
+    """An entry to write. An item of a list has no key."""
+
+    key: str | None
+    value: Any
+    replaces: _YamlEntry | None
 
 
-class _Editor:
-    """It works through the file in its new order, so it knows what each anchor means by then."""
+class _FlowSpacing(NamedTuple):
+    """The text between two entries in flow style, or beside a bracket, without its comma."""
 
-    def __init__(self, text: str, said: dict[int, str]) -> None:
-        self.text, self.said = text, said
-        self.bare = re.sub("#.*", lambda m: self._blanked(m.start(), m[0]), text)
-        """The text with spaces for its comments."""
+    line_end: str
+    """The rest of the line on which it starts. Empty if it holds no line break."""
+    whole_lines: str
+    line_start: str
+
+    @classmethod
+    def of(cls, text: str) -> _FlowSpacing:
+        text = re.sub("(#.*)|,", r"\1", text)
+        first, last = text.find("\n") + 1, text.rfind("\n") + 1
+        return cls(text[:first], text[first:last], text[last:])
+
+
+class _YamlEditor:
+    """Builds the new text from pieces of the old.
+
+    It works in the order of the new text, so that it knows what an anchor means at each alias.
+    """
+
+    def __init__(self, text: str, comments: dict[int, str]) -> None:
+        self.text = text
+        self.comments = comments
+        self.uncommented = re.sub("#.*", self._blank_comment, text)
+        """The text with spaces for its comments, so that positions are the same in both."""
         self.anchors: dict[str | None, Any] = {}
+        """The new value of each anchor that has been written so far."""
 
     def document(self, old: dict[str, Any], new: dict[str, Any]) -> str:
         root, text = parse(self.text), self.text
-        if root.flow:
-            return text[: root.start] + self._inline(root, old, new) + text[root.end :]
+        if root.is_flow:
+            return text[: root.start] + self._flow_value(root, old, new) + text[root.end :]
         entries = self._entries(root, old)
-        top = self._line_start(entries[0].start)
-        return text[:top] + self._block(entries, top, len(text), old, new)
+        start = self._line_start(entries[0].start)
+        return text[:start] + self._block_collection(entries, start, len(text), new)
 
-    def _block(self, entries: list[_Entry], top: int, end: int, old: Any, new: Any) -> str:
+    # Block style
+
+    def _block_collection(self, entries: list[_YamlEntry], start: int, end: int, new: Any) -> str:
+        """The new text for the mapping or list whose `entries` lie from `start` to `end`."""
         margin = " " * (entries[0].start - self._line_start(entries[0].start))
-        under = re.compile(rf".*\n(\n*{margin} +#.*\n)*")
+        line_and_comments_under_it = re.compile(rf".*\n(\n*{margin} +#.*\n)*")
+        position = start
         for entry in entries:
-            entry.above = self.text[top : self._line_start(entry.start)]
-            match = under.match(self.text, entry.value.end, end)
-            top = entry.end = match.end() if match else end
-        parts = []
-        for key, value, found in self._plan(entries, old, new):
-            if found:
-                parts.append(found.above + self._lines(found, key, value, margin))
+            entry.above = self.text[position : self._line_start(entry.start)]
+            match = line_and_comments_under_it.match(self.text, entry.value.end, end)
+            position = entry.end = match.end() if match else end
+        pieces = []
+        for key, value, replaced in self._new_entries(entries, new):
+            if replaced:
+                pieces.append(replaced.above + self._block_entry(replaced, key, value, margin))
             else:
-                parts.append(indent(block([value] if key is None else {key: value}), margin))
-        return "".join(parts) + self.text[top:end]
+                pieces.append(indent(_fresh_entry(key, value), margin))
+        return "".join(pieces) + self.text[position:end]
 
-    def _lines(self, entry: _Entry, key: str | None, new: Any, margin: str) -> str:
-        part, text, old = entry.value, self.text, entry.old
-        behind = entry.key.end if entry.key else entry.start + 1
-        head = margin + self._key(entry, key, "-")
-        if self._stands(part, old, new):
-            return head + text[behind : entry.end]
-        is_alike = part.kind is type(old) is type(new)
-        if is_alike and new and not part.flow:
-            entries = self._entries(part, old)
-            top = text.find("\n", behind, entries[0].start) + 1
-            body = self._block(entries, top or entries[0].start, entry.end, old, new)
-            self.anchors[part.anchor] = new
-            if top:
-                return head + text[behind:top] + body
-            gap = text[behind : entries[0].start]  # it starts on the line of its dash
-            is_bare = body.lstrip(" ")[0] not in "#\n"
-            return head + (gap + body.lstrip(" ") if is_bare else f"\n{body}")
-        fresh = block([new] if key is None else {key: new})
-        fits = fresh.count("\n") == 1 and not (part.kind and not part.flow)
-        if (part.items and part.flow and is_alike) or (fits and self._is_line(part)):
-            spelled = self._inline(part, old, new) if part.kind or part.linked else None
-            if spelled is None:
-                fresh = block([new] if key is None else {"k": new})
-                spelled = self._quoted_like(part, new) or fresh[2:].strip()
-            gap = text[behind : part.start] + " " * (part.start == part.end)
-            return head + gap + spelled + text[part.end : entry.end]
-        # What was said on its first line stays there, and what was said within it goes above it.
-        line_end = text.index("\n", behind)
-        first, rest = self._said(behind, line_end), self._said(line_end, entry.end)
-        fresh = fresh.replace("\n", "".join(f"  {c}" for c in first) + "\n", 1)
-        return indent("".join(f"{c}\n" for c in rest) + fresh, margin)
+    def _block_entry(self, entry: _YamlEntry, key: str | None, new: Any, margin: str) -> str:
+        """The lines that take the place of `entry`, with as much of its text as can stay."""
+        span = entry.value
+        head = margin + (self._key_text(entry, key) if entry.key else "-")
+        if self._can_stay(span, entry.old, new):
+            return head + self.text[entry.head_end : entry.end]
+        is_same_kind = span.kind is type(entry.old) is type(new)
+        if is_same_kind and new and not span.is_flow:
+            return head + self._nested_collection(entry, new)
+        fresh = _fresh_entry(key, new)
+        is_flow_collection = is_same_kind and span.is_flow and bool(span.items)
+        if is_flow_collection or (fresh.count("\n") == 1 and self._is_within_a_line(span)):
+            return head + self._replaced_in_place(entry, key, new)
+        return indent(self._with_comments_of(entry, fresh), margin)
 
-    def _inline(self, part: Part, old: Any, new: Any) -> str:
-        if self._stands(part, old, new):
-            return self.text[part.start : part.end]
-        if not (part.kind is type(old) is type(new) and part.items and part.inside > part.start):
-            return self._quoted_like(part, new) or inline(new)
-        entries = self._entries(part, old)
-        gaps = zip(
-            [part.inside, *(entry.value.end for entry in entries)],
-            [*(entry.start for entry in entries), part.end - 1],
-            strict=True,
-        )
-        # Each gap, without its comma: the rest of a line, whole lines, and the start of a line.
-        split = [_split(re.sub("(#.*)|,", r"\1", self.text[start:end])) for start, end in gaps]
+    def _nested_collection(self, entry: _YamlEntry, new: Any) -> str:
+        """What follows the key or dash of `entry`, whose value stays a block collection."""
+        inner = self._entries(entry.value, entry.old)
+        first = inner[0].start
+        next_line = self.text.find("\n", entry.head_end, first) + 1
+        body = self._block_collection(inner, next_line or first, entry.end, new)
+        self.anchors[entry.value.anchor] = new
+        if next_line:
+            return self.text[entry.head_end : next_line] + body
+        # It began on the line of its dash, and does so again unless a comment or a gap comes first.
+        if body.lstrip(" ")[0] in "#\n":
+            return f"\n{body}"
+        return self.text[entry.head_end : first] + body.lstrip(" ")
+
+    def _replaced_in_place(self, entry: _YamlEntry, key: str | None, new: Any) -> str:
+        """What follows the key or dash of `entry`, with only the value's own text changed."""
+        span = entry.value
+        if span.kind or span.has_anchor_or_alias:
+            value = self._flow_value(span, entry.old, new)
+        else:
+            fresh = _fresh_entry(None if key is None else "k", new)
+            value = self._quoted_as_before(span, new) or fresh[2:].strip()  # after `- ` or `k:`
+        before = self.text[entry.head_end : span.start]
+        if span.start == span.end:  # there was no value, and so no space before one
+            before += " "
+        return before + value + self.text[span.end : entry.end]
+
+    def _with_comments_of(self, entry: _YamlEntry, fresh: str) -> str:
+        """The comment on the entry's first line stays on that line. Later ones go above it."""
+        line_end = self.text.index("\n", entry.head_end)
+        beside = "".join(f"  {c}" for c in self._comments_between(entry.head_end, line_end))
+        above = "".join(f"{c}\n" for c in self._comments_between(line_end, entry.end))
+        return above + fresh.replace("\n", f"{beside}\n", 1)
+
+    # Flow style
+
+    def _flow_value(self, span: YamlSpan, old: Any, new: Any) -> str:
+        """The text that takes the place of `span`, in a form that may stand between brackets."""
+        if self._can_stay(span, old, new):
+            return self.text[span.start : span.end]
+        has_brackets = span.content_start > span.start  # the pair in `[a: 1]` has none of its own
+        if span.kind is type(old) is type(new) and span.items and has_brackets:
+            text = self._flow_collection(span, self._entries(span, old), new)
+            self.anchors[span.anchor] = new
+            return text
+        return self._quoted_as_before(span, new) or flow_yaml(new)
+
+    def _flow_collection(self, span: YamlSpan, entries: list[_YamlEntry], new: Any) -> str:
+        """A collection with its brackets. It keeps its line breaks, comments and last comma."""
+        spacings = self._flow_spacings(span, entries)
+        opening, closing = spacings[0], spacings[-1]
+        margin = next((spacing.line_start for spacing in spacings if spacing.line_end), "")
+        ends_in_comma = "," in self.uncommented[entries[-1].value.end : span.end]
+        text = self.text[span.start : span.content_start] + (opening.line_end or opening.line_start)
+        new_entries = self._new_entries(entries, new)
+        for index, (key, value, replaced) in enumerate(new_entries):
+            if replaced and replaced.above:
+                text = _with_line_end(text) + replaced.above
+            if text.endswith("\n"):
+                text += margin
+            elif index > 0:
+                text += " "
+            text += self._flow_entry(replaced, key, value)
+            if ends_in_comma or index < len(new_entries) - 1:
+                text += ","
+            if replaced:
+                text += replaced.after
+            elif closing.line_end:
+                text += "\n"
+        return _up_to_closing_bracket(text, closing, margin) + self.text[span.end - 1]
+
+    def _flow_spacings(self, span: YamlSpan, entries: list[_YamlEntry]) -> list[_FlowSpacing]:
+        """The spacing before each entry, then that after the last. Sets `above` and `after`."""
+        starts = [span.content_start, *(entry.value.end for entry in entries)]
+        ends = [*(entry.start for entry in entries), span.end - 1]
+        spacings = [_FlowSpacing.of(self.text[a:b]) for a, b in zip(starts, ends, strict=True)]
         for index, entry in enumerate(entries):
-            entry.above, entry.after = split[index][1], split[index + 1][0]
-        margin = next((start for rest, _, start in split if rest), "")
-        ends_in_comma = "," in self.bare[entries[-1].value.end : part.end]
-        out = self.text[part.start : part.inside] + (split[0][0] or split[0][2])
-        plan = self._plan(entries, old, new)
-        for index, (key, value, found) in enumerate(plan):
-            above, after = (found.above, found.after) if found else ("", "\n" * bool(split[-1][0]))
-            out += "\n" * (bool(above) and out[-1] != "\n") + above
-            out += margin if out[-1] == "\n" else " " * bool(index)
-            out += self._pair(found, key, value)
-            out += "," * (ends_in_comma or index < len(plan) - 1) + after
-        rest, lines, start = split[-1]
-        if rest and out[-1] != "\n":
-            out += "\n"
-        self.anchors[part.anchor] = new
-        closing = lines + (margin if out[-1] == "\n" and not rest else start)
-        return out + closing + self.text[part.end - 1]
+            entry.above = spacings[index].whole_lines
+            entry.after = spacings[index + 1].line_end
+        return spacings
 
-    def _pair(self, entry: _Entry | None, key: str | None, new: Any) -> str:
-        spelled = self._inline(entry.value, entry.old, new) if entry else inline(new)
+    def _flow_entry(self, entry: _YamlEntry | None, key: str | None, new: Any) -> str:
+        value = self._flow_value(entry.value, entry.old, new) if entry else flow_yaml(new)
         if key is None:
-            return spelled
+            return value
         if not entry or not entry.key:
-            return f"{inline(key)}: {spelled}"
-        gap = self.text[entry.key.end : entry.value.start]
-        return self._key(entry, key) + (gap if gap[-1:].isspace() else ": ") + spelled
+            return f"{flow_yaml(key)}: {value}"
+        colon = self.text[entry.key.end : entry.value.start]
+        return self._key_text(entry, key) + (colon if colon[-1:].isspace() else ": ") + value
 
-    def _stands(self, part: Part, old: Any, new: Any) -> bool:
-        """Whether the part's text can stay as it is."""
-        if new is _UNKNOWN:  # a merge that `_merged` has allowed
-            return True
-        if part.alias:
-            return same(self.anchors.get(part.alias, _UNKNOWN), new)
-        if stands := not (part.items and part.linked) and same(old, new):
-            self.anchors[part.anchor] = new
-        return stands
+    # Which old entry each new one replaces
 
-    def _entries(self, part: Part, old: Any) -> list[_Entry]:
-        if part.kind is dict:
-            old = _keyed(old)
+    def _entries(self, span: YamlSpan, old: Any) -> list[_YamlEntry]:
+        """The entries of the collection at `span`, which reads as `old`."""
+        if span.kind is dict:
+            old = _with_text_keys(old)
             return [
-                _Entry(k, v, k.start, old=old.get(k.text, _UNKNOWN)) for k, v in part.items if k
+                _YamlEntry(key, value, key.start, old.get(key.text, _NO_VALUE))
+                for key, value in span.items
+                if key
             ]
-        return [
-            _Entry(None, v, v.start if part.flow else self.bare.rfind("-", 0, v.start), old=was)
-            for (_, v), was in zip(part.items, old, strict=True)
-        ]
+        entries = []
+        for (_, value), old_item in zip(span.items, old, strict=True):
+            start = value.start if span.is_flow else self.uncommented.rfind("-", 0, value.start)
+            entries.append(_YamlEntry(None, value, start, old_item))
+        return entries
 
-    def _plan(self, entries: list[_Entry], old: Any, new: Any) -> _Plan:
+    def _new_entries(self, entries: list[_YamlEntry], new: Any) -> list[_NewEntry]:
         if isinstance(new, list):
-            return _matched_items(entries, new)
-        named = {entry.key.text: entry for entry in entries if entry.key}
-        merged = self._merged(named.get(_MERGE), new)
-        gone = [entry for key, entry in named.items() if key not in new]
-        # Neither a merged key nor, from a browser, a number tells by its place where it stood.
-        fixed = {k for k in named if k in new and (k in merged or k.isdecimal())}
-        plan: _Plan = []
-        for key, value in new.items():
-            if key in fixed or (key in merged and same(merged[key], value)):
-                continue
-            entry = named.get(key)
-            if not entry and (entry := next((e for e in gone if _alike(e.old, value)), None)):
-                gone.remove(entry)
-            plan.append((key, value, entry))
-        for index, (key, entry) in enumerate(named.items()):
-            if key in fixed or (key == _MERGE and merged):
-                plan.insert(index, (key, new.get(key, _UNKNOWN), entry))
-        return plan
+            return _match_items(entries, new)
+        by_key = {entry.key.text: entry for entry in entries if entry.key}
+        return _match_keys(by_key, new, self._merged_in(by_key.get(_MERGE_KEY), new))
 
-    def _merged(self, entry: _Entry | None, new: dict[str, Any]) -> dict[str, Any]:
-        """What a `<<` brings in, if it can stay."""
+    def _merged_in(self, merge: _YamlEntry | None, new: dict[str, Any]) -> dict[str, Any]:
+        """What the `<<` entry `merge` brings in. Empty if `new` does not begin with that."""
+        if merge is None:
+            return {}
+        aliases = [span for _, span in merge.value.items] or [merge.value]
         merged: dict[str, Any] = {}
-        for _, part in reversed(entry.value.items or [(None, entry.value)]) if entry else ():
-            if not part.alias or not isinstance(brought := self.anchors.get(part.alias), dict):
+        for span in reversed(aliases):
+            if not span.alias or not isinstance(mapping := self.anchors.get(span.alias), dict):
                 return {}
-            merged |= brought
+            merged |= mapping
         return merged if list(new)[: len(merged)] == list(merged) else {}
 
-    def _key(self, entry: _Entry, key: str | None, dash: str = "") -> str:
-        if not entry.key:
-            return dash
-        return self.text[entry.start : entry.key.end] if key == entry.key.text else inline(key)
+    # The old text
 
-    def _quoted_like(self, part: Part, new: Any) -> str:
-        is_quoted = self.text[part.start] in "'\"" and isinstance(new, str) and new.isprintable()
-        mark = self.text[part.start]
-        return f"{mark}{new}{mark}" if is_quoted and not {mark, "\\"} & set(new) else ""
+    def _can_stay(self, span: YamlSpan, old: Any, new: Any) -> bool:
+        """Whether the text of `span` reads as `new` already. If so, its anchor is noted."""
+        if new is _NO_VALUE:  # a `<<` that `_merged_in` has allowed
+            return True
+        if span.alias:
+            return same_data(self.anchors.get(span.alias, _NO_VALUE), new)
+        if span.items and span.has_anchor_or_alias:  # each one within has to be visited
+            return False
+        if not same_data(old, new):
+            return False
+        self.anchors[span.anchor] = new
+        return True
 
-    def _is_line(self, part: Part) -> bool:
-        spelled = self.text[part.start : part.end]
-        return "\n" not in spelled and not self._said(part.start, part.end)
+    def _key_text(self, entry: _YamlEntry, key: str | None) -> str:
+        """`key`, as the entry spells it if it has not changed."""
+        if entry.key and key == entry.key.text:
+            return self.text[entry.start : entry.key.end]
+        return flow_yaml(key)
 
-    def _said(self, start: int, end: int) -> list[str]:
-        marks = (start + match.start() for match in re.finditer("#", self.text[start:end]))
-        return [self.said[at] for at in marks if at in self.said]
+    def _quoted_as_before(self, span: YamlSpan, new: Any) -> str | None:
+        """`new` in the quotation marks that `span` has, if it needs no escapes in them."""
+        mark = self.text[span.start]
+        if mark not in "'\"" or not isinstance(new, str):
+            return None
+        needs_escapes = not new.isprintable() or mark in new or "\\" in new
+        return None if needs_escapes else f"{mark}{new}{mark}"
 
-    def _blanked(self, start: int, rest: str) -> str:
-        at = next((n for n in range(len(rest)) if start + n in self.said), len(rest))
-        return rest[:at].ljust(len(rest))
+    def _is_within_a_line(self, span: YamlSpan) -> bool:
+        """Whether another value of one line can simply be put where `span` is."""
+        if span.kind and not span.is_flow:
+            return False
+        is_one_line = "\n" not in self.text[span.start : span.end]
+        return is_one_line and not self._comments_between(span.start, span.end)
 
-    def _line_start(self, at: int) -> int:
-        return self.text.rfind("\n", 0, at) + 1
+    def _comments_between(self, start: int, end: int) -> list[str]:
+        hashes = (start + match.start() for match in re.finditer("#", self.text[start:end]))
+        return [self.comments[position] for position in hashes if position in self.comments]
+
+    def _blank_comment(self, match: re.Match[str]) -> str:
+        """The rest of a line from its first `#`, which may be in quotes, with its comment blank."""
+        rest, start = match[0], match.start()
+        kept = next((n for n in range(len(rest)) if start + n in self.comments), len(rest))
+        return rest[:kept].ljust(len(rest))
+
+    def _line_start(self, position: int) -> int:
+        return self.text.rfind("\n", 0, position) + 1
 
 
-def _matched_items(entries: list[_Entry], new: list[Any]) -> _Plan:
-    """Each item takes the entry that held it, or else the unused one where it stands."""
-    waiting: dict[str, deque[int]] = {}
+def _match_keys(
+    by_key: dict[str, _YamlEntry], new: dict[str, Any], merged: dict[str, Any]
+) -> list[_NewEntry]:
+    """Each key replaces the entry of that key, or else one that seems to have been renamed to it.
+
+    A key that a `<<` brings in, among `merged`, is not written unless its value differs.
+    """
+    removed = [entry for key, entry in by_key.items() if key not in new]
+    # The order of `new` does not tell where these stood: a merge puts its keys first, and a
+    # browser does the same with keys that are numbers.
+    unmoved = {key for key in by_key.keys() & new.keys() if key in merged or key.isdecimal()}
+    if merged:
+        unmoved.add(_MERGE_KEY)
+    entries = []
+    for key, value in new.items():
+        is_merged_in = key in merged and same_data(merged[key], value)
+        if key not in unmoved and not is_merged_in:
+            entries.append(_NewEntry(key, value, by_key.get(key) or _pop_renamed(removed, value)))
+    for index, (key, entry) in enumerate(by_key.items()):
+        if key in unmoved:
+            entries.insert(index, _NewEntry(key, new.get(key, _NO_VALUE), entry))
+    return entries
+
+
+def _pop_renamed(removed: list[_YamlEntry], value: Any) -> _YamlEntry | None:
+    """Take from `removed` the first entry that held `value`, or a node of the same block."""
+    for entry in removed:
+        if isinstance(entry.old, dict) and isinstance(value, dict) and "block" in entry.old:
+            is_renamed = entry.old["block"] == value.get("block")
+        else:
+            is_renamed = same_data(entry.old, value)
+        if is_renamed:
+            removed.remove(entry)
+            return entry
+    return None
+
+
+def _match_items(entries: list[_YamlEntry], new: list[Any]) -> list[_NewEntry]:
+    """Each item replaces the entry that held it, or else the next entry if no item needs that."""
+    indexes_by_value: dict[str, deque[int]] = {}
     for index, entry in enumerate(entries):
-        waiting.setdefault(repr(entry.old), deque()).append(index)
-    held = [queue.popleft() if (queue := waiting.get(repr(value))) else None for value in new]
-    unused, at = set(range(len(entries))).difference(held), -1
-    plan: _Plan = []
-    for value, found in zip(new, held, strict=True):
-        if found is None and at + 1 in unused:
-            unused.remove(found := at + 1)
-        at = at if found is None else found
-        plan.append((None, value, None if found is None else entries[found]))
-    return plan
+        indexes_by_value.setdefault(repr(entry.old), deque()).append(index)
+    old_indexes = [
+        indexes.popleft() if (indexes := indexes_by_value.get(repr(value))) else None
+        for value in new
+    ]
+    unused = set(range(len(entries))).difference(old_indexes)
+    items, following = [], 0
+    for value, old_index in zip(new, old_indexes, strict=True):
+        if old_index is None and following in unused:
+            unused.remove(following)
+            old_index = following
+        if old_index is None:
+            items.append(_NewEntry(None, value, None))
+        else:
+            items.append(_NewEntry(None, value, entries[old_index]))
+            following = old_index + 1
+    return items
 
 
-def _split(gap: str) -> tuple[str, str, str]:
-    first, last = gap.find("\n") + 1, gap.rfind("\n") + 1
-    return gap[:first], gap[first:last], gap[last:]
+def _fresh_entry(key: str | None, value: Any) -> str:
+    return block_yaml([value] if key is None else {key: value})
 
 
-def _alike(old: Any, new: Any) -> bool:
-    """Whether a value under a new key is the old one: the same, or a node of the same block."""
-    if isinstance(old, dict) and isinstance(new, dict) and "block" in old:
-        return bool(old["block"] == new.get("block"))
-    return same(old, new)
+def _up_to_closing_bracket(text: str, closing: _FlowSpacing, margin: str) -> str:
+    """`text`, which ends with a collection's last entry, and what lies before its bracket."""
+    if closing.line_end:
+        return _with_line_end(text) + closing.whole_lines + closing.line_start
+    return text + (margin if text.endswith("\n") else closing.line_start)
 
 
-def _keyed(data: dict[Any, Any]) -> dict[str, Any]:
-    """With keys such as `1` and `true` as JSON spells them."""
+def _with_line_end(text: str) -> str:
+    return text if text.endswith("\n") else f"{text}\n"
+
+
+def _with_text_keys(data: dict[Any, Any]) -> dict[str, Any]:
+    """`data` with keys such as `1` and `true` as JSON spells them."""
     return {k if isinstance(k, str) else json.dumps(k, default=str): v for k, v in data.items()}
 
 

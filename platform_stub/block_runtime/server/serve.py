@@ -16,7 +16,10 @@ DEFAULT_PORT = 8722
 
 
 class Server(uvicorn.Server):
-    """It holds its port from the start. With no `port` it takes the usual one, or else any."""
+    """The builder's server. It binds its port when it is made, so its address is known at once.
+
+    With no `port` it takes `DEFAULT_PORT`, or any free one if that is in use.
+    """
 
     def __init__(self, host: Host, port: int | None = None) -> None:
         self.host = host
@@ -35,7 +38,7 @@ class Server(uvicorn.Server):
         self.run([self.listener])
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        """Spending stops first, as a slow client can keep the rest waiting."""
+        """Cancels the runs first, so that they do not spend while a slow client is waited for."""
         await self.host.runs.close()
         await super().shutdown(sockets)
 

@@ -11,9 +11,9 @@ from typing import Any
 
 from block_runtime.errors import BlockError, UsageError, suggest
 from block_runtime.tables import sheets
-from block_runtime.tables.cells import Ambiguous, Schema, name_key
-from block_runtime.tables.filling import fill
-from block_runtime.tables.header import find_header, is_total, quoted
+from block_runtime.tables.cells import AmbiguousText, CellSchema, name_key
+from block_runtime.tables.filling import hide_secrets, read_inputs
+from block_runtime.tables.header import TableHeader, find_header, is_total, quoted
 
 MAX_ROWS = 1_000_000
 
@@ -32,7 +32,7 @@ class Batch:
 
 def read_batch(
     path: str | Path,
-    inputs: Mapping[str, Schema],
+    inputs: Mapping[str, CellSchema],
     given: Collection[str] = (),
     sheet: str | None = None,
 ) -> Batch:
@@ -44,9 +44,9 @@ def read_batch(
         raise UsageError("The graph has no inputs for the rows to fill. Declare some in `inputs`.")
     required = [name for name in inputs if "default" not in inputs[name] and name not in given]
     try:
-        return _Reader(inputs, required).read(Path(path), sheet)
+        return _BatchReader(inputs, required).read(Path(path), sheet)
     except UsageError as error:
-        code = error.code if isinstance(error, Ambiguous) else "invalid_batch"
+        code = error.code if isinstance(error, AmbiguousText) else "invalid_batch"
         raise UsageError(f"Cannot use {path}: {error}", code) from None
     except UnicodeError:
         reason = "it is not UTF-8 text. Save it as 'CSV UTF-8' or as xlsx."
@@ -55,125 +55,151 @@ def read_batch(
     raise UsageError(f"Cannot use {path}: {reason}", "invalid_batch")
 
 
-class _Reader:
-    def __init__(self, inputs: Mapping[str, Schema], required: Sequence[str]) -> None:
+class _BatchReader:
+    def __init__(self, inputs: Mapping[str, CellSchema], required: Sequence[str]) -> None:
         self.inputs = inputs
         self.required = required
-        self.keys = {name_key(name) for name in inputs}
+        self.input_keys = {name_key(name) for name in inputs}
         self.batch = Batch([], [])
-        self.numbers: list[int] = []
+        self.row_numbers: list[int] = []
+        """The number by which people find each row in the file."""
         self.unit = "line"
+        """What those numbers count: lines, rows or records."""
         self.decimal_point = True
 
     def read(self, path: Path, sheet: str | None) -> Batch:
-        kind = path.suffix.lower()
-        if not 0 < (size := path.stat().st_size) <= sheets.MAX_BYTES:
-            raise UsageError("it is over 500 MB. Split it." if size else "it is empty.")
-        if kind in (".xlsx", ".xlsm"):
-            from block_runtime.tables.workbook import workbook
+        self.read_cells(path, sheet)
+        batch = self.batch
+        if not batch.rows:
+            raise UsageError("it has no rows of data.")
+        labels = [f"{self.unit} {number}" for number in self.row_numbers]
+        batch.inputs, notices = read_inputs(
+            batch.columns, batch.rows, labels, self.inputs, self.required, self.decimal_point
+        )
+        batch.notices += notices
+        batch.rows = hide_secrets(batch.columns, batch.rows, self.inputs)
+        return batch
 
+    def read_cells(self, path: Path, sheet: str | None) -> None:
+        suffix = path.suffix.lower()
+        if not 0 < (size := path.stat().st_size) <= sheets.MAX_FILE_BYTES:
+            raise UsageError("it is over 500 MB. Split it." if size else "it is empty.")
+        if suffix in (".xlsx", ".xlsm"):
             self.unit = "row"
-            with workbook(path) as found:
-                chosen = [s for s in found if not sheet or name_key(s.name) == name_key(sheet)]
-                if not chosen:
-                    hint = suggest(sheet or "", [s.name for s in found])
-                    raise UsageError(f"it has no sheet '{sheet}'.{hint}")
-                self.read_table(chosen)
+            self.read_workbook(path, sheet)
         elif sheet:
             raise UsageError("only an xlsx file has sheets. Leave out --sheet.")
-        elif kind in (".json", ".jsonl", ".ndjson"):
+        elif suffix in (".json", ".jsonl", ".ndjson"):
             self.unit = "record"
             self.read_records(sheets.json_values(path))
-        elif kind in (".csv", ".tsv", ".tab", ".txt"):
+        elif suffix in (".csv", ".tsv", ".tab", ".txt"):
             self.read_table(sheets.delimited(path))
         else:
             raise UsageError("its kind is unknown. Save it as .csv, .tsv, .xlsx, .json or .jsonl.")
-        if not self.batch.rows:
-            raise UsageError("it has no rows of data.")
-        places = [f"{self.unit} {number}" for number in self.numbers]
-        fill(self.batch, places, self.inputs, self.required, self.decimal_point)
-        return self.batch
 
-    def add(self, number: int, cells: Sequence[Any]) -> None:
-        if len(self.numbers) == MAX_ROWS:
+    def read_workbook(self, path: Path, sheet: str | None) -> None:
+        from block_runtime.tables.workbook import workbook
+
+        with workbook(path) as visible:
+            chosen = [s for s in visible if not sheet or name_key(s.name) == name_key(sheet)]
+            if not chosen:
+                hint = suggest(sheet or "", [s.name for s in visible])
+                raise UsageError(f"it has no sheet '{sheet}'.{hint}")
+            self.read_table(chosen)
+
+    def add_row(self, number: int, cells: Sequence[Any]) -> None:
+        if len(self.row_numbers) == MAX_ROWS:
             raise UsageError(f"it has more than {MAX_ROWS:,} rows. Split it.")
-        self.numbers.append(number)
+        self.row_numbers.append(number)
         self.batch.rows.append(tuple(cells))
 
-    def square(self, names: Sequence[str]) -> None:
+    def set_columns(self, names: Sequence[str]) -> None:
         """Give every row every column, and drop the columns with neither a name nor a value."""
         rows = self.batch.rows
         width = max(len(names), max(map(len, rows), default=0))
-        names = [*names, *[""] * (width - len(names))]
+        names = _padded(names, width)
         for index, row in enumerate(rows):
             if len(row) < width:
-                rows[index] = (*row, *[""] * (width - len(row)))
+                rows[index] = _padded(row, width)
         kept = [i for i, name in enumerate(names) if name or any(row[i] != "" for row in rows)]
         self.batch.columns = [names[i] or f"column {i + 1}" for i in kept]
-        for index, row in enumerate(rows if len(kept) < width else ()):
-            rows[index] = tuple(row[i] for i in kept)
+        if len(kept) < width:
+            for index, row in enumerate(rows):
+                rows[index] = tuple(row[i] for i in kept)
 
     def read_table(self, candidates: Sequence[sheets.Sheet]) -> None:
-        header = find_header(candidates, self.keys)
+        header = find_header(candidates, self.input_keys)
         if not header.names:
             raise UsageError("it is empty.")
         self.check_columns(header.names)
-        separator, width = header.sheet.separator, len(header.names)
-        self.decimal_point = separator == ","
+        self.decimal_point = header.sheet.separator == ","
         for number, cells in header.sheet.lines():
-            filled = cells.count("") < len(cells)
-            if filled and number > header.line and not header.is_repeated(number, cells):
-                self.add(number, cells)
-        rows, notices = self.batch.rows, self.batch.notices
-        uneven = len({*map(len, rows)}) > 1
-        for number, row in zip(self.numbers, rows, strict=True):
-            if separator and len(row) > width and (uneven or any(row[width:])):
-                raise UsageError(
-                    f"line {number} has {len(row)} cells, but the header has {width}. "
-                    f"Put quotes around a cell that holds {separator!r}."
-                )
-        for first, last, place in header.sheet.merges():
+            has_values = cells.count("") < len(cells)
+            if has_values and number > header.line and not header.is_repeated(number, cells):
+                self.add_row(number, cells)
+        self.check_widths(header)
+        for first, last, column in header.sheet.merges():
             if first > header.line:
-                self.spread(first, last, place)
-        self.square(header.names)
-        if header.titled:
+                self.spread_merged_cell(first, last, column)
+        self.set_columns(header.names)
+        rows, notices = self.batch.rows, self.batch.notices
+        if header.has_text_above:
             notices.append(
                 f"The header is {self.unit} {header.line}. What is above it is left out."
             )
         if rows and is_total(rows[-1], rows[:-1]):
             rows.pop()
-            notices.append(f"The totals in {self.unit} {self.numbers.pop()} are left out.")
+            notices.append(f"The totals in {self.unit} {self.row_numbers.pop()} are left out.")
 
-    def spread(self, first: int, last: int, place: int) -> None:
-        """A merged cell belongs to each row that it spans."""
-        rows, top = self.batch.rows, bisect_left(self.numbers, first)
-        for index in range(top + 1, bisect_right(self.numbers, last)):
-            rows[index] = (*rows[index][:place], rows[top][place], *rows[index][place + 1 :])
+    def check_widths(self, header: TableHeader) -> None:
+        """Refuse a line of text with more cells than the header: a cell may hold the separator.
+
+        Further cells are harmless if they are empty and every line has as many.
+        """
+        separator, width, rows = header.sheet.separator, len(header.names), self.batch.rows
+        if not separator:
+            return
+        uneven = len({len(row) for row in rows}) > 1
+        for number, row in zip(self.row_numbers, rows, strict=True):
+            if len(row) > width and (uneven or any(row[width:])):
+                raise UsageError(
+                    f"line {number} has {len(row)} cells, but the header has {width}. "
+                    f"Put quotes around a cell that holds {separator!r}."
+                )
+
+    def spread_merged_cell(self, first: int, last: int, column: int) -> None:
+        """Copy a merged cell's value to each row that it spans, numbered `first` to `last`."""
+        rows, top = self.batch.rows, bisect_left(self.row_numbers, first)
+        for index in range(top + 1, bisect_right(self.row_numbers, last)):
+            rows[index] = (*rows[index][:column], rows[top][column], *rows[index][column + 1 :])
 
     def read_records(self, values: Iterable[Any]) -> None:
-        places: dict[str, int] = {}
-        sole = self.required or list(self.inputs)
-        for number, record in enumerate((r for value in values for r in self.unwrap(value)), 1):
+        names: dict[str, None] = {}  # in the order in which they first appear
+        candidates = self.required or list(self.inputs)  # if only one, it takes a bare value
+        for number, record in enumerate((r for value in values for r in self.records_in(value)), 1):
             if not isinstance(record, dict):
-                if len(sole) > 1 or isinstance(record, list):
-                    raise UsageError(f'record {number} is not an object like {{"{sole[0]}": …}}.')
-                record = {sole[0]: record}
+                if len(candidates) > 1 or isinstance(record, list):
+                    raise UsageError(
+                        f'record {number} is not an object like {{"{candidates[0]}": …}}.'
+                    )
+                record = {candidates[0]: record}
             for name in record:
-                places.setdefault(name, len(places))
+                names.setdefault(name)
             if record:
-                self.add(number, [sheets.clean(record.get(name)) for name in places])
+                self.add_row(number, [sheets.clean(record.get(name)) for name in names])
         if self.batch.rows:
-            self.check_columns(list(places))
-        self.square(list(places))
+            self.check_columns(list(names))
+        self.set_columns(list(names))
 
-    def unwrap(self, value: Any) -> list[Any]:
+    def records_in(self, value: Any) -> list[Any]:
         """The records in a list, or in an envelope such as `{"count": 2, "rows": […]}`."""
-        if isinstance(value, dict) and self.keys.isdisjoint(map(name_key, value)):
+        if isinstance(value, dict) and self.input_keys.isdisjoint(map(name_key, value)):
             lists = [part for part in value.values() if isinstance(part, list)]
             value = lists[0] if len(lists) == 1 else value
         return value if isinstance(value, list) else [value]
 
     def check_columns(self, names: Sequence[str]) -> None:
+        """Refuse a file that lacks a needed column. Give a notice for one that seems misspelt."""
         found = {name_key(name): name for name in names if name}
         absent = [name for name in self.inputs if name_key(name) not in found]
         missing = [name for name in absent if name in self.required]
@@ -184,7 +210,11 @@ class _Reader:
                 "or give one value for all rows (in the shell, -i NAME=VALUE)."
             )
         for name in absent:
-            for near in get_close_matches(name_key(name), found.keys() - self.keys, 1, 0.75):
+            for near in get_close_matches(name_key(name), found.keys() - self.input_keys, 1, 0.75):
                 self.batch.notices.append(
                     f"The column {found[near]!r} fills no input. To use it, name it '{name}'."
                 )
+
+
+def _padded(cells: Sequence[Any], width: int) -> tuple[Any, ...]:
+    return tuple(cells) + ("",) * (width - len(cells))

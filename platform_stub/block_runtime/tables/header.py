@@ -15,32 +15,37 @@ from block_runtime.tables import spelling
 from block_runtime.tables.cells import name_key, to_text
 from block_runtime.tables.sheets import Sheet
 
-SEARCHED_LINES = 100
+MAX_SEARCHED_LINES = 100
 _TOTAL = re.compile(r"(grand )?(totals?|sum)|summe|gesamt|合计|总计|合計", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Header:
+class TableHeader:
+    """A line of a sheet, taken as the names of its columns."""
+
     sheet: Sheet
     line: int = 0
     names: Sequence[str] = ()
-    named: Set[tuple[int, str]] = frozenset()
-    """The inputs that it names, each with its place."""
-    titled: bool = False
-    """Whether something is written above it."""
+    named_inputs: Set[tuple[int, str]] = frozenset()
+    """The column and the `name_key` of each input that it names."""
+    has_text_above: bool = False
     error: UsageError | None = None
+    """Why no line of the sheet could be read."""
 
     @property
-    def matches(self) -> int:
-        return len({key for _, key in self.named})
+    def input_count(self) -> int:
+        return len({key for _, key in self.named_inputs})
 
     @property
     def width(self) -> int:
         return sum(map(bool, self.names))
 
     def is_repeated(self, number: int, cells: Sequence[Any]) -> bool:
-        """Exports that were pasted together repeat the header, and their columns must agree."""
-        names = self._folded
+        """Whether line `number` is this header again, as in exports that were pasted together.
+
+        Raises if it has the same names in another order.
+        """
+        names = self._folded_names
         if len(names) < 2 or not cells or str(cells[0]).casefold() not in names:
             return False
         found = [to_text(cell).casefold() for cell in cells]
@@ -51,61 +56,82 @@ class Header:
         return found == names
 
     @cached_property
-    def _folded(self) -> list[str]:
+    def _folded_names(self) -> list[str]:
         return [name.casefold() for name in self.names]
 
 
-def find_header(sheets: Sequence[Sheet], keys: Collection[str]) -> Header:
+def find_header(sheets: Sequence[Sheet], keys: Collection[str]) -> TableHeader:
     """The line that names the most inputs, under the separator or on the sheet that suits best."""
     if not sheets:
         raise UsageError("all its sheets are hidden.")
-    headers = [_header(sheet, keys) for sheet in sheets]
-    best = max(headers, key=lambda header: (header.matches, header.width))
-    rivals = [header.sheet.name for header in headers if header.matches == best.matches]
-    if best.matches and best.sheet.name and len(rivals) > 1:
+    headers = [_best_header(sheet, keys) for sheet in sheets]
+    best = max(headers, key=lambda header: (header.input_count, header.width))
+    rivals = [header.sheet.name for header in headers if header.input_count == best.input_count]
+    if best.input_count and best.sheet.name and len(rivals) > 1:
         raise UsageError(f"the sheets {quoted(rivals)} all fit the graph. Choose one with --sheet.")
     errors = [header.error for header in headers if header.error]
-    if errors and not (best.matches if best.sheet.name else best.names):
+    if errors and not (best.input_count if best.sheet.name else best.names):
         raise errors[0]
     return best
 
 
-def _header(sheet: Sheet, keys: Collection[str]) -> Header:
-    lines: list[Header] = []
+def _best_header(sheet: Sheet, keys: Collection[str]) -> TableHeader:
+    lines: list[TableHeader] = []
     try:
-        for line, cells in islice(sheet.lines(), SEARCHED_LINES):
+        for line, cells in islice(sheet.lines(), MAX_SEARCHED_LINES):
             if any(names := [to_text(cell) for cell in cells]):
-                places = {i: key for i, key in enumerate(map(name_key, names)) if key in keys}
-                lines.append(Header(sheet, line, names, {*places.items()}, titled=bool(lines)))
+                inputs = {i: key for i, key in enumerate(map(name_key, names)) if key in keys}
+                lines.append(
+                    TableHeader(sheet, line, names, set(inputs.items()), has_text_above=bool(lines))
+                )
     except UsageError as error:  # under the right separator, reading the rows will raise it again
         if not lines:
-            return Header(sheet, error=error)
-    best = lines[0] if lines else Header(sheet)
+            return TableHeader(sheet, error=error)
+    return _choose_header(lines) if lines else TableHeader(sheet)
+
+
+def _choose_header(lines: Sequence[TableHeader]) -> TableHeader:
+    """The first line, unless a later one names more inputs, or the first is only a title."""
+    best = lines[0]
     for index, found in enumerate(lines[1:], 1):
         # A title or a note may name an input too, but it is narrow and stands by itself.
-        apart = lines[index - 1].line < found.line - 1 or (
-            best is lines[index - 1] and best.width < 2
+        previous = lines[index - 1]
+        after_empty_line = previous.line < found.line - 1
+        after_single_cell = best is previous and best.width < 2
+        follows_title = (after_empty_line or after_single_cell) and found.width > best.width
+        is_better = found.input_count > best.input_count or (
+            found.input_count == best.input_count and follows_title
         )
-        better = (found.matches, apart and found.width > best.width) > (best.matches, False)
-        if better and not _is_data(found, lines[:index], lines[index + 1 :]):
+        if is_better and not _is_data(found, lines[:index], lines[index + 1 :]):
             best = found
     return best
 
 
-def _is_data(found: Header, above: Sequence[Header], below: Sequence[Header]) -> bool:
-    """A cell such as "Company" under "Type" comes again, or has a table above it."""
+def _is_data(
+    found: TableHeader, above: Sequence[TableHeader], below: Sequence[TableHeader]
+) -> bool:
+    """Whether a line that names an input is data all the same, as "Company" is under "Type".
+
+    It is if a different line has those names in the same columns, or if it continues a table:
+    the three lines right above it are at least as wide.
+    """
     wide = [other for other in above if other.width >= found.width]
-    again = any(o.named >= found.named and o.names != found.names for o in (*wide, *below))
+    again = any(
+        o.named_inputs >= found.named_inputs and o.names != found.names for o in (*wide, *below)
+    )
     return again or sum(other.line >= found.line - 3 for other in wide) == 3
 
 
 def is_total(last: Sequence[Any], above: Sequence[Sequence[Any]]) -> bool:
-    """Whether a row is labelled as a total and holds a column's sum. Total is a company, too."""
+    """Whether a row is labelled as a total and holds the sum of a column.
+
+    The label alone is not enough, as a company can be called Total.
+    """
     if not any(isinstance(cell, str) and _TOTAL.fullmatch(cell.rstrip(":")) for cell in last):
         return False
-    for place, cell in enumerate(last):
+    for column, cell in enumerate(last):
         for mark, total in spelling.numbers(to_text(cell)).items():
-            parts = (spelling.numbers(to_text(row[place])).get(mark, 0) for row in above)
+            parts = (spelling.numbers(to_text(row[column])).get(mark, 0) for row in above)
             if total and math.isclose(sum(parts), total, abs_tol=0.01):
                 return True
     return False

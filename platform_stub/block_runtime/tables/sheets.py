@@ -12,17 +12,17 @@ from pathlib import Path
 from typing import Any
 
 from block_runtime.errors import UsageError
-from block_runtime.tables.cells import JSON
+from block_runtime.tables.cells import FINITE_JSON
 
-MAX_BYTES = 500_000_000
-Line = tuple[int, Sequence[Any]]
+MAX_FILE_BYTES = 500_000_000
+NumberedLine = tuple[int, Sequence[Any]]
 """The number by which people find a row, and its cells. An empty cell is ""."""
 
 # A control character, which no name or address holds: a file of one column has no separator.
 NO_SEPARATOR = "\x1f"
-# What begins `'=1`, in which a CSV file, ours too, keeps text from running as a formula, and
-# `="007"`, in which it keeps zeros.
-_GUARDS = ("'=", "'+", "'-", "'@", '="')
+# CSV files, ours too, write `'=1` so that text does not run as a formula. Some write `="007"` so
+# that a number keeps its zeros.
+_ESCAPE_PREFIXES = ("'=", "'+", "'-", "'@", '="')
 _SPACE = re.compile(r"\s*")
 
 
@@ -33,15 +33,15 @@ class Sheet(ABC):
     separator = ""
 
     @abstractmethod
-    def lines(self) -> Iterator[Line]: ...
+    def lines(self) -> Iterator[NumberedLine]: ...
 
     def merges(self) -> Iterable[tuple[int, int, int]]:
-        """The first line, last line and place of each cell that spans several lines."""
+        """The first line, last line and column of each cell that spans several lines."""
         return ()
 
 
 def clean(cell: Any) -> Any:
-    """A cell without the differences that nobody sees."""
+    """A cell without what cannot be seen: outer spaces, NULs and variant forms of Unicode."""
     if not isinstance(cell, str):
         return "" if cell is None else cell
     if not cell.isascii():
@@ -50,22 +50,23 @@ def clean(cell: Any) -> Any:
 
 
 def delimited(path: Path) -> list[Sheet]:
-    return [_Delimited(path, separator) for separator in (NO_SEPARATOR, ",", ";", "\t", "|")]
+    """A text file under each separator that it may have."""
+    return [_DelimitedText(path, separator) for separator in (NO_SEPARATOR, ",", ";", "\t", "|")]
 
 
-class _Delimited(Sheet):
+class _DelimitedText(Sheet):
     def __init__(self, path: Path, separator: str) -> None:
         self.path, self.separator = path, separator
 
-    def lines(self) -> Iterator[Line]:
-        csv.field_size_limit(MAX_BYTES)
+    def lines(self) -> Iterator[NumberedLine]:
+        csv.field_size_limit(MAX_FILE_BYTES)
         with self.path.open(encoding="utf-8-sig", newline="") as file:
             reader = csv.reader(file, delimiter=self.separator, skipinitialspace=True, strict=True)
             number = 1
             try:
                 for cells in reader:
                     if cells != ["```"]:  # the end of a table that was copied from a chat
-                        yield number, [*map(clean, map(_unguarded, cells))]
+                        yield number, [*map(clean, map(_unescaped, cells))]
                     number = reader.line_num + 1
             except csv.Error:
                 raise UsageError(
@@ -74,8 +75,8 @@ class _Delimited(Sheet):
                 ) from None
 
 
-def _unguarded(cell: str) -> str:
-    if not cell.startswith(_GUARDS):
+def _unescaped(cell: str) -> str:
+    if not cell.startswith(_ESCAPE_PREFIXES):
         return cell
     return cell[1:] if cell[0] == "'" else re.sub(r'\A="([^"]*)"\Z', r"\1", cell)
 
@@ -86,7 +87,7 @@ def json_values(path: Path) -> Iterator[Any]:
     end = 0
     while (start := _SPACE.match(text, end).end()) < len(text):  # type: ignore[union-attr]
         try:
-            value, end = JSON.raw_decode(text, start)
+            value, end = FINITE_JSON.raw_decode(text, start)
         except json.JSONDecodeError as error:
             raise UsageError(
                 f"line {error.lineno}, column {error.colno} is not JSON ({error.msg}). "

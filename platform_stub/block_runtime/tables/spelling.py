@@ -14,10 +14,10 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from dateutil.parser import parser
 
-_GAPS = " '’"
+_GROUP_SEPARATORS = " '’"
 _NUMBERS = {
     mark: re.compile(
-        rf"[+-]?(\d+|[1-9]\d{{0,2}}(?P<gap>[{other}{_GAPS}])(\d{{2,3}}(?P=gap))*\d{{3}}|(?=.\d))"
+        rf"[+-]?(\d+|[1-9]\d{{0,2}}(?P<gap>[{other}{_GROUP_SEPARATORS}])(\d{{2,3}}(?P=gap))*\d{{3}}|(?=.\d))"
         rf"([{mark}]\d*)?(e[+-]?\d{{1,3}})?",
         re.IGNORECASE,
     )
@@ -30,7 +30,7 @@ _MONTH_NAME = re.compile("jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec", re.I
 
 
 def numbers(text: str) -> Mapping[str, Decimal]:
-    """The number in `text` by decimal mark, for each mark under which it is one."""
+    """What `text` means if the decimal mark is `.`, and if it is `,`. Empty if it is no number."""
     text = unicodedata.normalize("NFKC", text).replace("−", "-")
     return {
         mark: Decimal(text.replace(match["gap"] or " ", "").replace(mark, "."))
@@ -41,26 +41,30 @@ def numbers(text: str) -> Mapping[str, Decimal]:
 
 @lru_cache(maxsize=4096)
 def dates(text: str) -> Mapping[str, datetime]:
-    """The moment in `text`, by what comes first: `day` or `month`. Both where that is plain."""
+    """What `text` means if the `day` comes first, and if the `month` does.
+
+    An order under which it is no date is left out. Both hold the same for a date such as
+    `2024-01-31`, whose order is not in doubt.
+    """
     text = unicodedata.normalize("NFKC", text)
     if match := _YEAR_LAST.fullmatch(text):
         first, mark, second, year, time = match.groups()
-        found = {"day": _moment(year, second, first, time)}
+        found = {"day": _datetime(year, second, first, time)}
         if mark != "." or not found["day"]:  # those who write points put the day first
-            found["month"] = _moment(year, first, second, time)
+            found["month"] = _datetime(year, first, second, time)
         return {order: moment for order, moment in found.items() if moment}
     moment = None
     if _ISO_DATE.match(text):
         with suppress(ValueError):
             moment = datetime.fromisoformat(text)
     if not moment and (match := _YEAR_FIRST.fullmatch(text)):
-        moment = _moment(*match.groups())
+        moment = _datetime(*match.groups())
     elif not moment and _MONTH_NAME.search(text):
         moment = _parsed(text)
     return {"day": moment, "month": moment} if moment else {}
 
 
-def _moment(year: str, month: str, day: str, time: str) -> datetime | None:
+def _datetime(year: str, month: str, day: str, time: str) -> datetime | None:
     try:
         moment = datetime(_year(int(year), len(year) == 4), int(month), int(day))
     except ValueError:
@@ -77,11 +81,11 @@ def _year(year: int, century_specified: bool = False) -> int:
 def _parser() -> parser:
     from dateutil.parser import parser, parserinfo
 
-    class Info(parserinfo):
+    class FixedCentury(parserinfo):
         def convertyear(self, year: int, century_specified: bool = False) -> int:
             return _year(year, century_specified)
 
-    return parser(Info())
+    return parser(FixedCentury())
 
 
 def _parsed(text: str) -> datetime | None:

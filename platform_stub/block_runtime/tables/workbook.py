@@ -22,7 +22,7 @@ from python_calamine import (
 )
 
 from block_runtime.errors import UsageError
-from block_runtime.tables.sheets import MAX_BYTES, Line, Sheet, clean
+from block_runtime.tables.sheets import MAX_FILE_BYTES, NumberedLine, Sheet, clean
 
 MAX_CELLS = 50_000_000
 _PADDING = re.compile("0[0 -]*0")
@@ -32,9 +32,9 @@ _PADDING = re.compile("0[0 -]*0")
 def workbook(path: Path) -> Iterator[list[Sheet]]:
     """The visible sheets."""
     with path.open("rb") as file:
-        with _damage():
+        with _refusing_damage():
             archive = ZipFile(file)
-            if sum(part.file_size for part in archive.infolist()) > 4 * MAX_BYTES:
+            if sum(part.file_size for part in archive.infolist()) > 4 * MAX_FILE_BYTES:
                 raise UsageError("it unpacks to more than 2 GB. Split it.")
             file.seek(0)
             book = CalamineWorkbook.from_filelike(file)
@@ -46,24 +46,24 @@ class _Worksheet(Sheet):
     def __init__(self, book: CalamineWorkbook, archive: ZipFile, name: str) -> None:
         self.book, self.archive, self.name = book, archive, name
 
-    def lines(self) -> Iterator[Line]:
+    def lines(self) -> Iterator[NumberedLine]:
         rows: Iterator[list[Any]] = self._cells.iter_rows(preserve_errors=True)
-        left = self._left
+        first_column = self._first_column
         for number, row in enumerate(rows, 1):
-            cells = [*map(_value, row)]
-            for column, shape in self._shapes.get(number, ()):
-                if 0 <= column - left < len(cells):
-                    cells[column - left] = _padded(cells[column - left], shape)
+            cells = [*map(_cell_value, row)]
+            for column, padding in self._padding_formats.get(number, ()):
+                if 0 <= column - first_column < len(cells):
+                    cells[column - first_column] = _padded(cells[column - first_column], padding)
             yield number, cells
 
     def merges(self) -> Iterator[tuple[int, int, int]]:
         for (top, column), (bottom, _) in self._cells.merged_cell_ranges:
-            if top < bottom and 0 <= column - self._left < self._cells.width:
-                yield top + 1, bottom + 1, column - self._left
+            if top < bottom and 0 <= column - self._first_column < self._cells.width:
+                yield top + 1, bottom + 1, column - self._first_column
 
     @cached_property
     def _cells(self) -> CalamineSheet:
-        with _damage():
+        with _refusing_damage():
             try:
                 cells = self.book.get_sheet_by_name(self.name, load_merged_cells=True)
             except CalamineError as error:
@@ -78,19 +78,22 @@ class _Worksheet(Sheet):
         return cells
 
     @property
-    def _left(self) -> int:
+    def _first_column(self) -> int:
         return self._cells.start[1] if self._cells.start else 0
 
     @cached_property
-    def _shapes(self) -> dict[int, list[tuple[int, str]]]:
-        """By row, the columns whose format pads with zeros. calamine reads no formats."""
-        with _damage():
+    def _padding_formats(self) -> dict[int, list[tuple[int, str]]]:
+        """For each row, the column and format of its cells that are padded with zeros.
+
+        These come from the file's XML, as calamine reads no formats.
+        """
+        with _refusing_damage():
             styles = _padding_styles(self.archive)
-            return _styled(self.archive, self.name, styles) if styles else {}
+            return _padded_cells(self.archive, self.name, styles) if styles else {}
 
 
 @contextmanager
-def _damage() -> Iterator[None]:
+def _refusing_damage() -> Iterator[None]:
     try:
         yield
     except UsageError:
@@ -101,7 +104,7 @@ def _damage() -> Iterator[None]:
         ) from None
 
 
-def _value(cell: Any) -> Any:
+def _cell_value(cell: Any) -> Any:
     if type(cell) is str:
         return clean(cell)
     if type(cell) is float:
@@ -113,11 +116,11 @@ def _value(cell: Any) -> Any:
     return str(cell) if isinstance(cell, timedelta) else cell
 
 
-def _padded(value: Any, shape: str) -> Any:
+def _padded(value: Any, padding: str) -> Any:
     """A number as it shows under a format such as `00000` or `00000-0000`, for postal codes."""
-    if type(value) is not int or not 0 <= value < 10 ** shape.count("0"):
+    if type(value) is not int or not 0 <= value < 10 ** padding.count("0"):
         return value
-    return shape.replace("0", "{}").format(*str(value).zfill(shape.count("0")))
+    return padding.replace("0", "{}").format(*str(value).zfill(padding.count("0")))
 
 
 def _padding_styles(archive: ZipFile) -> dict[str, str]:
@@ -125,18 +128,18 @@ def _padding_styles(archive: ZipFile) -> dict[str, str]:
     if "xl/styles.xml" not in archive.namelist():
         return {}
     styles = fromstring(archive.read("xl/styles.xml"))
-    shapes = {
+    formats = {
         format.get("numFmtId"): re.sub(r'["\\]', "", format.get("formatCode", ""))
         for format in styles.iterfind("{*}numFmts/{*}numFmt")
     }
     return {
-        str(number): shape
+        str(number): padding
         for number, style in enumerate(styles.iterfind("{*}cellXfs/{*}xf"))
-        if _PADDING.fullmatch(shape := shapes.get(style.get("numFmtId"), ""))
+        if _PADDING.fullmatch(padding := formats.get(style.get("numFmtId"), ""))
     }
 
 
-def _styled(
+def _padded_cells(
     archive: ZipFile, sheet: str, styles: dict[str, str]
 ) -> dict[int, list[tuple[int, str]]]:
     found: dict[int, list[tuple[int, str]]] = {}
@@ -148,18 +151,18 @@ def _styled(
             row, column = int(attributes.get("r", row + 1)), -1
         elif tag == "c":
             column += 1
-            if shape := styles.get(attributes.get("s", "0")):
-                place = _column(attributes["r"]) if "r" in attributes else column
-                found.setdefault(row, []).append((place, shape))
+            if padding := styles.get(attributes.get("s", "0")):
+                index = _column_index(attributes["r"]) if "r" in attributes else column
+                found.setdefault(row, []).append((index, padding))
 
     parser = ParserCreate()
     parser.StartElementHandler = start
-    with archive.open(_part(archive, sheet)) as cells:
+    with archive.open(_sheet_path(archive, sheet)) as cells:
         parser.ParseFile(cells)
     return found
 
 
-def _part(archive: ZipFile, name: str) -> str:
+def _sheet_path(archive: ZipFile, name: str) -> str:
     """Where in the archive a sheet is."""
     sheets = fromstring(archive.read("xl/workbook.xml")).iterfind("{*}sheets/{*}sheet")
     sheet = next(sheet for sheet in sheets if sheet.get("name") == name)
@@ -169,7 +172,7 @@ def _part(archive: ZipFile, name: str) -> str:
     return target[1:] if target.startswith("/") else f"xl/{target}"
 
 
-def _column(address: str) -> int:
+def _column_index(address: str) -> int:
     """0 for `A7`, 26 for `AA7`."""
     letters = address.rstrip("0123456789")
     return sum((ord(letter) - 64) * 26**i for i, letter in enumerate(reversed(letters))) - 1

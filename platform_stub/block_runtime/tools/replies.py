@@ -14,10 +14,10 @@ from block_runtime.text import word_end
 from block_runtime.tools.untrusted import defused, wrap_untrusted
 
 DEFAULT_SIZE = 8000
-SMALLEST_SIZE = 1000
-_SHORTEST = 160  # rather than cut texts below this, lists lose their last items
-_NOTE = 50  # about what it takes to say that a text was cut
-_KEPT_CHARACTERS = 50_000_000
+MIN_REPLY_CHARACTERS = 1000
+MIN_TEXT_CHARACTERS = 160  # rather than cut texts below this, lists lose their last items
+_CUT_NOTE_CHARACTERS = 50  # about what it takes to say that a text was cut
+MAX_KEPT_CHARACTERS = 50_000_000
 _URL = re.compile(r"https?://\S{1,2000}")
 
 
@@ -38,12 +38,12 @@ class Replies:
     """Makes replies of at most `size` characters of JSON.
 
     Texts are all cut at the same length, so that short ones stay whole. URLs are never cut. A
-    reply's `cut` has the place of each cut, which is also the cursor for `read_on`.
+    reply's `cut` has the path of each cut, which is also the cursor for `read_on`.
     """
 
     def __init__(self, size: int = DEFAULT_SIZE) -> None:
-        if size < SMALLEST_SIZE:
-            raise UsageError(f"A reply needs a size of at least {SMALLEST_SIZE} characters.")
+        if size < MIN_REPLY_CHARACTERS:
+            raise UsageError(f"A reply needs a size of at least {MIN_REPLY_CHARACTERS} characters.")
         self.size = size
         self._kept: dict[str, tuple[Any, int]] = {}
 
@@ -61,33 +61,38 @@ class Replies:
 
     def read_on(self, cursor: str, footer: dict[str, Any]) -> str:
         """What follows a cut."""
-        place, _, start = cursor.strip().partition("@")
-        name, *steps = place.split("/")
+        path, _, start = cursor.strip().partition("@")
+        name, *keys = path.split("/")
         try:
             value = self._kept[name][0]
-            for step in steps:
-                value = value[int(step) if isinstance(value, list) else unquote(step)]
+            for key in keys:
+                value = value[int(key) if isinstance(value, list) else unquote(key)]
             offset = int(start or 0)
             if offset < 0 or not isinstance(value, str | list):
                 raise ValueError
         except (LookupError, ValueError, TypeError):
             message = "That cursor is unknown or has expired. Copy a key of `cut` from a reply."
             raise UsageError(message, "invalid_cursor") from None
-        reply = self._fit(value, place, offset, footer)
+        reply = self._fit(value, path, offset, footer)
         return reply or self.fitted({"json": compact_json(value[offset:])}, footer)
 
     def _keep(self, name: str, data: Any) -> None:
         self._kept[name] = data, len(compact_json(data))
         total = sum(size for _, size in self._kept.values())
         for oldest in list(self._kept)[:-1]:
-            if total <= _KEPT_CHARACTERS:
+            if total <= MAX_KEPT_CHARACTERS:
                 break
             total -= self._kept.pop(oldest)[1]
 
-    def _fit(self, value: Any, place: str, offset: int, footer: dict[str, Any]) -> str | None:
+    def _fit(self, value: Any, path: str, offset: int, footer: dict[str, Any]) -> str | None:
+        """The fullest reply with `value` from `offset` on, or None if not even one item fits.
+
+        Room goes first to more items, then to inner items, longer texts and last to spare texts.
+        """
+
         def render(items: int, inner: int, length: int, spare: int) -> str:
-            cutter = _Cutter(items, inner, length, spare)
-            shown = cutter.cut(value, place, offset)
+            cutter = _ReplyCutter(items, inner, length, spare)
+            shown = cutter.cut(value, path, offset)
             body = shown if isinstance(shown, dict) else {"more": shown}
             return compact_json(body | ({"cut": cutter.cuts} if cutter.cuts else {}) | footer)
 
@@ -101,46 +106,53 @@ class Replies:
             return size
 
         size = self.size
-        items = greatest(1, lambda n: render(n, 1, _SHORTEST, 0))
+        items = greatest(1, lambda n: render(n, 1, MIN_TEXT_CHARACTERS, 0))
         if not items:
             return None
-        inner = greatest(1, lambda n: render(items, n, _SHORTEST, 0))
-        length = greatest(_SHORTEST, lambda n: render(items, inner, n, 0))
+        inner = greatest(1, lambda n: render(items, n, MIN_TEXT_CHARACTERS, 0))
+        length = greatest(MIN_TEXT_CHARACTERS, lambda n: render(items, inner, n, 0))
         spare = greatest(0, lambda n: render(items, inner, length, n))
         return render(items, inner, length, spare)
 
 
 @dataclass
-class _Cutter:
-    items: int
-    inner: int
-    """The items of a list within a list, such as a result's highlights."""
-    length: int
-    spare: int
-    cuts: dict[str, str] = field(default_factory=dict)
+class _ReplyCutter:
+    """Copies a value within four limits, and notes where it cut."""
 
-    def cut(self, value: Any, place: str, start: int = 0, nested: bool = False) -> Any:
+    items: int
+    """The most items of an outermost list."""
+    inner: int
+    """The most items of a list within a list, such as a result's highlights."""
+    length: int
+    """The most characters of a text."""
+    spare: int
+    """The most characters of a `SpareText`."""
+    cuts: dict[str, str] = field(default_factory=dict)
+    """How much is left out at each cursor."""
+
+    def cut(self, value: Any, path: str, start: int = 0, nested: bool = False) -> Any:
         if isinstance(value, dict):
             return {
                 defused(key): self.cut(
-                    item, f"{place}/{quote(key, safe='', errors='replace')}", nested=nested
+                    item, f"{path}/{quote(key, safe='', errors='replace')}", nested=nested
                 )
                 for key, item in value.items()
             }
         if isinstance(value, list):
-            end = self._end(value, place, start + (self.inner if nested else self.items), "items")
-            return [self.cut(value[n], f"{place}/{n}", nested=True) for n in range(start, end)]
+            end = self._end(value, path, start + (self.inner if nested else self.items), "items")
+            return [self.cut(value[n], f"{path}/{n}", nested=True) for n in range(start, end)]
         if not isinstance(value, str):
             return value
         room = self.spare if isinstance(value, SpareText) else self.length
-        if len(value) - start <= room + _NOTE or _URL.fullmatch(value):
+        if len(value) - start <= room + _CUT_NOTE_CHARACTERS or _URL.fullmatch(value):
             text = value[start:]
         else:
-            end = self._end(value, place, word_end(value, start, room), "characters")
-            text = value[start:end] + "…" * (end > start)
+            end = self._end(value, path, word_end(value, start, room), "characters")
+            text = f"{value[start:end]}…" if end > start else ""
         return wrap_untrusted(text) if isinstance(value, WebText) else defused(text)
 
-    def _end(self, value: str | list[Any], place: str, end: int, unit: str) -> int:
+    def _end(self, value: str | list[Any], path: str, end: int, unit: str) -> int:
+        """Where `value` ends in the reply. If that is before its own end, the cut is noted."""
         if end < len(value):
-            self.cuts[f"{place}@{end}"] = f"{len(value) - end} more {unit}"
+            self.cuts[f"{path}@{end}"] = f"{len(value) - end} more {unit}"
         return min(end, len(value))

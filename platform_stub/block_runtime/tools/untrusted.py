@@ -10,10 +10,10 @@ _LOOK_ALIKES = str.maketrans(
     "<<<<<<<<<<>>>>>>>>>>aaccdeehniinoopsttuxx",
 )
 _GAP = r"[\W_]*+"
-_SPELT = re.compile(_GAP.join(_NAME.lower().replace("_", "")))
+_NAME_WITH_GAPS = re.compile(_GAP.join(_NAME.lower().replace("_", "")))
 _MARKER = re.compile(
     rf"(?P<open><[<\s\0/]{{0,12}}+)?(?P<end>{_GAP.join('end')}{_GAP})?"
-    + _SPELT.pattern
+    + _NAME_WITH_GAPS.pattern
     + r"(?:[^<>\n]{0,80}+>[>\0]*+)?"
 )
 _TEMPLATE_TOKEN = re.compile(
@@ -21,8 +21,11 @@ _TEMPLATE_TOKEN = re.compile(
 )
 
 
-class _Plain(dict[int, str]):
-    """For `str.translate`: the one plain character that each is drawn like, or NUL for none."""
+class _PlainCharacters(dict[int, str]):
+    """A table for `str.translate`, from each character to the plain one that it looks like.
+
+    An invisible one becomes NUL, so that a position means the same in both texts.
+    """
 
     def __missing__(self, code: int) -> str:
         first = unicodedata.normalize("NFKD", chr(code))[0].lower()[0]
@@ -31,7 +34,7 @@ class _Plain(dict[int, str]):
         return self[code]
 
 
-_PLAIN = _Plain()
+_PLAIN = _PlainCharacters()
 
 
 def defused(text: str) -> str:
@@ -39,7 +42,7 @@ def defused(text: str) -> str:
     plain = text.lower() if text.isascii() else text.translate(_PLAIN)
     found = [
         (*match.span(), "[[END_MARKER_SANITIZED]]" if match["end"] else "[[MARKER_SANITIZED]]")
-        for match in (_MARKER.finditer(plain) if _SPELT.search(plain) else ())
+        for match in (_MARKER.finditer(plain) if _NAME_WITH_GAPS.search(plain) else ())
         if match["open"] or "external untrusted content" not in match[0]  # else it is prose
     ]
     found += [(*m.span(), "[REMOVED_SPECIAL_TOKEN]") for m in _TEMPLATE_TOKEN.finditer(plain)]
@@ -52,5 +55,7 @@ def defused(text: str) -> str:
 
 def wrap_untrusted(text: str) -> str:
     """The text between markers with a new random id, in OpenClaw's form. Empty stays empty."""
+    if not text:
+        return text
     tag = f'{_NAME} id="{secrets.token_hex(8)}"'
-    return text and f"\n<<<{tag}>>>\nSource: Web Search\n---\n{defused(text)}\n<<<END_{tag}>>>"
+    return f"\n<<<{tag}>>>\nSource: Web Search\n---\n{defused(text)}\n<<<END_{tag}>>>"

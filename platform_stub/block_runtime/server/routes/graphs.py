@@ -14,11 +14,11 @@ from block_runtime.server.api_types import (
     ApiRequest,
     GraphJson,
 )
-from block_runtime.server.folder import read_json, revision
+from block_runtime.server.folder import read_json_data, revision
 from block_runtime.server.foreign import ForeignDrawing, drawing
 from block_runtime.server.host import Hosted
 from block_runtime.server.launch import GraphRequest
-from block_runtime.server.outline import GraphOutline, givers, outline, takers
+from block_runtime.server.outline import GraphOutline, blocks_giving, blocks_taking, outline
 
 router = APIRouter(tags=["graphs"])
 
@@ -63,17 +63,17 @@ def list_graphs(host: Hosted) -> list[ListedGraph]:
 @router.get("/graphs/{path:path}")
 def read_graph(path: str, host: Hosted) -> OpenedGraph:
     """A graph as its file has it, with the `revision` that a save must name."""
-    source = host.folder.source(path)
-    data = read_json(source)
-    opened = revision(source.content)
-    if isinstance(data, dict) and isinstance(data.get("nodes"), list):
+    file = host.folder.file(path)
+    data = read_json_data(file)
+    opened = revision(file.content)
+    if isinstance(data, dict) and isinstance(data.get("nodes"), list):  # another format
         return OpenedGraph(
             revision=opened, graph=data, drawing=drawing(host.folder.graph(path, data))
         )
     try:
         read_shape(data)
     except GraphError as error:
-        placed = [replace(p, file=path, line=source.line(p.path)) for p in error.problems]
+        placed = [replace(p, file=path, line=file.line(p.path)) for p in error.problems]
         raise GraphError(placed) from None
     return OpenedGraph(revision=opened, graph=data)
 
@@ -101,7 +101,7 @@ def fitting_blocks(body: LooseWireRequest, host: Hosted) -> dict[str, str]:
     """The blocks that fit the loose end of a wire, each with the pin to use."""
     graph = host.folder.graph(body.path, body.graph)
     if body.source:
-        return takers(graph, body.source)
+        return blocks_taking(graph, body.source)
     if body.sink:
-        return givers(graph, *body.sink)
+        return blocks_giving(graph, *body.sink)
     raise UsageError("Give `source` or `sink`.", "invalid_request")

@@ -53,7 +53,8 @@ class KeyRequest(ApiRequest):
 @router.get("/session")
 def describe_session(host: Hosted) -> BuilderSession:
     """The folder, and which providers have a key. No reply ever holds a key."""
-    credentials, stored = Credentials(), [label.partition(":") for label in stored_keys()]
+    credentials = Credentials()
+    stored = [label.partition(":") for label in stored_keys()]  # such as `exa:work`
     providers = [
         ProviderState(
             name=name,
@@ -98,5 +99,5 @@ def save_key(provider: str, body: KeyRequest) -> None:
     key, label = body.key.get_secret_value().strip(), key_label(provider, body.name)
     if not key:
         raise UsageError("The key is empty. Paste it again.", "invalid_key")
-    Credentials({label: key}).key(known[provider], body.name)
+    Credentials({label: key}).key(known[provider], body.name)  # raises for a malformed key
     store_key(label, key)
