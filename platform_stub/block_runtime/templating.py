@@ -17,7 +17,7 @@ from jinja2 import ChainableUndefined, Template, TemplateError, meta, nodes
 from jinja2.exceptions import TemplateSyntaxError
 from jinja2.runtime import Context
 from jinja2.sandbox import ImmutableSandboxedEnvironment, SandboxedEnvironment
-from jinja2.utils import missing, pass_context
+from jinja2.utils import Namespace, missing, pass_context
 
 from block_runtime.errors import BlockError
 from block_runtime.text import escape_markdown
@@ -105,12 +105,32 @@ def compile_template(template: str, plain: PlainJinja | None = None) -> Template
             loop.iter = nodes.Filter(loop.iter, "_timed", [], [], None, None)
         for joined in list(tree.find_all(nodes.Concat)):
             joined.nodes = [nodes.Filter(n, "_counted", [], [], None, None) for n in joined.nodes]
+        if not plain:
+            _guard_assignments(tree)
         tree.set_environment(environment)
         return environment.from_string(tree)
     except TemplateSyntaxError as error:
         raise ValueError(f"line {error.lineno} of the template: {error.message}") from None
     except (RecursionError, SyntaxError):
         raise ValueError("the template is nested too deeply") from None
+
+
+def _guard_assignments(tree: nodes.Template) -> None:
+    """Have `{% set a.b %}…{% endset %}` check that `a` is a namespace, and not a given record.
+
+    Jinja checks that only for `{% set a.b = … %}`.
+    """
+    for block in list(tree.find_all(nodes.AssignBlock)):
+        for target in [block.target, *block.target.find_all(nodes.NSRef)]:
+            if isinstance(target, nodes.NSRef):
+                owner = nodes.Name(target.name, "load")
+                block.filter = nodes.Filter(block.filter, "_assigned_to", [owner], [], None, None)
+
+
+def _assigned_to(value: Any, owner: Any) -> Any:
+    if not isinstance(owner, Namespace):
+        raise TypeError("cannot assign attribute on non-namespace object")
+    return value
 
 
 def _check_limits(size: float) -> None:
@@ -170,6 +190,8 @@ def _guarded(name: str, function: Callable[..., Any], native: bool) -> Callable[
         )
         if native and subject is None and name in NULLS:
             subject = NULLS[name]
+        if name == "indent" and isinstance(subject, list):  # Jinja would append to it, then fail
+            raise TypeError("`indent` takes text, and not a list")
         _check_limits(_predicted_size(name, subject, [*rest, *kwargs.values()]))
         result = function(*context, subject, *rest, **kwargs)
         return result if result is subject else _counted(result)
@@ -211,6 +233,10 @@ def _autolink(value: Any) -> str:
 class _LimitedJinja(ImmutableSandboxedEnvironment):
     intercepted_binops = frozenset(["*", "**", "+", "%"])
     concat = staticmethod(_joined)
+
+    def is_safe_attribute(self, obj: Any, attr: str, value: Any) -> bool:
+        """Jinja refuses `record.clear()`, but not `dict.clear(record)`."""
+        return super().is_safe_attribute({} if obj is dict else obj, attr, value)
 
     def getattr(self, obj: Any, attribute: str) -> Any:
         if type(obj) is dict and attribute in obj:  # a field named `items` is not the method
@@ -292,6 +318,7 @@ def _environment(plain: PlainJinja | None) -> _LimitedJinja:
         "autolink": _autolink,
         "_timed": _timed,
         "_counted": lambda value: _counted(text(value)),
+        "_assigned_to": _assigned_to,
         "join": join,
         **dict(plain.filters if plain else ()),
     }
