@@ -6,18 +6,16 @@ import inspect
 from collections.abc import AsyncIterator, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal
 from uuid import UUID
 
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field
 from pydantic_core import PydanticUndefined
 
+from block_runtime.context import Context
 from block_runtime.errors import UsageError
 from block_runtime.money import Estimate
-
-if TYPE_CHECKING:
-    from block_runtime.engine.context import Context
-    from block_runtime.provider import Provider
+from block_runtime.provider import Provider
 
 BlockOutput = AsyncIterator[tuple[str, Any]]
 JsonSchema = dict[str, Any]
@@ -154,6 +152,10 @@ def pins_marked(model: type[BaseModel], mark: str) -> list[str]:
     ]
 
 
+def output_pins(model: type[BaseModel]) -> list[str]:
+    return [pin for pin in model.model_fields if pin != "error"]
+
+
 @cache
 def spellings(model: type[BaseModel]) -> dict[str, str]:
     """Each name and alias of an input, with the pin that its schema shows."""
@@ -163,7 +165,10 @@ def spellings(model: type[BaseModel]) -> dict[str, str]:
         alias = info.validation_alias
         aliases = alias.choices if isinstance(alias, AliasChoices) else [alias]
         names = [*(alias for alias in aliases if isinstance(alias, str)), name]
-        pins = dict.fromkeys(names, names[0]) | pins | {names[0]: names[0]}
+        shown = names[0]
+        for spelling in names:
+            pins.setdefault(spelling, shown)
+        pins[shown] = shown
     return pins
 
 

@@ -7,9 +7,16 @@ from .block import (
     json_schema as json_schema,
     output_schema as output_schema,
     pins_marked as pins_marked,
+    output_pins as output_pins,
 )
 from .schemas import JSON_TYPES as JSON_TYPES
-from .registry import find_block as find_block, plugin_blocks as plugin_blocks
+from .registry import (
+    find_block as find_block,
+    plugin_blocks as plugin_blocks,
+    all_blocks as all_blocks,
+    all_providers as all_providers,
+    broken_plugins as broken_plugins,
+)
 
 # Errors and money
 from .errors import (
@@ -19,8 +26,14 @@ from .errors import (
     describe_invalid as describe_invalid,
     suggest as suggest,
 )
-from .money import ZERO as ZERO, as_text as as_text, credits as credits, dollars as dollars
-from .calls.ledger import Reservation as Reservation
+from .money import (
+    ZERO as ZERO,
+    DEFAULT_CAP as DEFAULT_CAP,
+    as_text as as_text,
+    credits as credits,
+    dollars as dollars,
+)
+from .context import Reservation as Reservation
 
 # Text, addresses and files
 from .text import (
@@ -30,11 +43,21 @@ from .text import (
     shortened as shortened,
 )
 from .urls import canonical_url as canonical_url, site as site
-from .calls.credentials import web_address as web_address
+from .credentials import (
+    key_label as key_label,
+    store_key as store_key,
+    stored_keys as stored_keys,
+    web_address as web_address,
+)
 from .home import home as home, private_file as private_file
-from .files import replacing as replacing
+from .files import replacing as replacing, check_writable as check_writable
 from .sqlite import open_sqlite as open_sqlite
-from .tables.cells import parse_json as parse_json
+from .tables.cells import (
+    parse_json as parse_json,
+    from_text as from_text,
+    to_text as to_text,
+    name_key as name_key,
+)
 from .tables.results import render_results as render_results
 from .templating import NULLS as NULLS, PlainJinja as PlainJinja, render_template as render_template
 
@@ -61,13 +84,20 @@ from .tools.budget import (
     memory_cache as memory_cache,
 )
 from .tools.function import as_tool as as_tool, set_signature as set_signature
-from .tools.replies import SpareText as SpareText, WebText as WebText, compact_json as compact_json
+from .tools.replies import (
+    DEFAULT_REPLY_CHARACTERS as DEFAULT_REPLY_CHARACTERS,
+    SpareText as SpareText,
+    WebText as WebText,
+    compact_json as compact_json,
+)
 from .tools.schemas import portable_schema as portable_schema
 from .tools.tool import (
     UNTRUSTED_WARNING as UNTRUSTED_WARNING,
     Data as Data,
     Tool as Tool,
     block_request as block_request,
+    Toolbox as Toolbox,
+    tool_for as tool_for,
     without_empty_fields as without_empty_fields,
 )
 from .tools.untrusted import defused as defused, wrap_untrusted as wrap_untrusted
@@ -75,29 +105,68 @@ from .testing.examples import check_example as check_example
 
 # Other graph formats
 from .graph.compiler import RowPlan as RowPlan
-from .graph.estimate import (
-    GraphEstimate as GraphEstimate,
-    block_estimate as block_estimate,
-    common_inputs as common_inputs,
+from .graph.definition import (
+    GRAPH_VERSION as GRAPH_VERSION,
+    MAX_NODES as MAX_NODES,
+    Node as Node,
 )
+from .graph.estimate import GraphEstimate as GraphEstimate, block_estimate as block_estimate
+from .graph.inputs import common_inputs as common_inputs
 from .graph.model import MAX_NESTING as MAX_NESTING
 from .graph.pins import (
     MAX_INDEX as MAX_INDEX,
     find_pin as find_pin,
     input_problems as input_problems,
 )
-from .graph.plan import BatchInputs as BatchInputs, Plan as Plan
-from .graph.shape import GRAPH_VERSION as GRAPH_VERSION, MAX_NODES as MAX_NODES, Node as Node
-from .graph.step import Step as Step, output_pins as output_pins
+from .graph.plan import BatchInputs as BatchInputs, Plan as Plan, Step as Step
 from .graph.wiring import Gather as Gather, Level as Level, Link as Link, RowStep as RowStep
-from .engine.matcher import Matcher as Matcher
-from .engine.scheduler import MAX_ROWS as MAX_ROWS
-from .results import Failure as Failure, Gap as Gap
-
-# Commands that start and follow runs
-from .engine.api import (
-    block_graph as block_graph,
-    call_blocking as call_blocking,
-    call_in_background as call_in_background,
+from .engine.context import FiringContext as FiringContext
+from .engine.firing import (
+    Firing as Firing,
+    ForeignPlan as ForeignPlan,
+    GraphPass as GraphPass,
+    Matcher as Matcher,
 )
-from .events import Event as Event, Fired as Fired, RowPath as RowPath
+from .engine.scheduler import MAX_ROWS as MAX_ROWS
+
+# Starting and following runs
+from .runs.api import block_graph as block_graph
+from .runs.description import RunDescription as RunDescription
+from .runs.mode import sandbox_credentials as sandbox_credentials
+from .runs.options import Options as Options
+from .runs.portal import call_blocking as call_blocking, call_in_background as call_in_background
+from .runs.prepared import PreparedRun as PreparedRun
+from .calls.tape import Tape as Tape
+from .events import (
+    Charged as Charged,
+    Event as Event,
+    Fired as Fired,
+    Progress as Progress,
+    RowFinished as RowFinished,
+    RowPath as RowPath,
+    Started as Started,
+)
+from .results import Cost as Cost, Failure as Failure, Gap as Gap, Notice as Notice
+from .journal import open_journal as open_journal
+from .store.history import RunSummary as RunSummary
+from .store.store import Store as Store
+from .served import announce_sandbox as announce_sandbox
+
+# Spreadsheets
+from .tables.batch import Batch as Batch, read_batch as read_batch
+from .tables.layout import batch_table as batch_table
+from .tables.results import check_output as check_output, write_results as write_results
+
+# Servers and workers
+from .server.folder import Folder as Folder
+from .server.host import Host as Host
+from .server.mcp import (
+    loopback_socket as loopback_socket,
+    mcp_server as mcp_server,
+    serve_http as serve_http,
+    serve_stdio as serve_stdio,
+)
+from .server.runs import Runs as Runs
+from .server.serve import Server as Server
+from .cluster.connecting import connect_cluster as connect_cluster
+from .cluster.worker import Worker as Worker

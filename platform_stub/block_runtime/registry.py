@@ -31,13 +31,13 @@ def find_block(name: str) -> type[Block]:
     for block in blocks.values():
         if name in (block.id, block.name):
             return block
-    hint = suggest(name, blocks) or "".join(f" {reason}" for reason in broken().values())
+    hint = suggest(name, blocks) or "".join(f" {reason}" for reason in broken_plugins().values())
     raise UsageError(f"There is no block '{name}'.{hint}", "unknown_block")
 
 
 def all_blocks() -> dict[str, type[Block]]:
     """Every installed block by name. A plugin that cannot load is left out: see `broken`."""
-    failed = broken()
+    failed = broken_plugins()
     blocks = {n: b for e in _entries() if e.name not in failed for n, b in _load(e).items()}
     return dict(sorted(blocks.items()))
 
@@ -54,7 +54,7 @@ def all_providers() -> dict[str, Provider]:
     return {p.name: p for block in all_blocks().values() for p in block.providers}
 
 
-def broken() -> dict[str, str]:
+def broken_plugins() -> dict[str, str]:
     """The entry points that cannot load, each with the reason."""
     reasons = {}
     for entry in _entries():

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from decimal import Decimal
 from enum import IntEnum
-from typing import Any, ClassVar, Literal
+from functools import cached_property
+from typing import Any, ClassVar, Literal, Protocol, runtime_checkable
 
 from block_runtime.money import as_text, credits
 
@@ -76,31 +77,100 @@ class Cost:
         }
 
 
-@dataclass(frozen=True)
+OutputKinds = Mapping[str, bool]
+"""For each output of a graph, whether it has rows within it, and so is one flat list."""
+
+
+@dataclass(frozen=True, repr=False)
 class RunResult:
     run_id: str
     status: Status
-    outputs: dict[str, Any]
     errors: list[Failure]
     notices: list[Notice]
     cost: Cost
-    rows: list[Outcome] | None = field(default=None, repr=False)
-    """For a batch, the outcome of each of its rows, in their order."""
+    outcomes: Sequence[Outcome]
+    """One for each row of a batch, else just one. A large batch's are read from its journal."""
+    output_kinds: OutputKinds
+    is_batch: bool
+    ok_rows: int
+    """How many of `outcomes` are `ok`."""
+
+    def __repr__(self) -> str:
+        gave = f"{len(self.outcomes):,} rows" if self.is_batch else f"outputs={self.outputs}"
+        return f"RunResult({self.run_id}, {self.status}, {gave}, {self.errors}, {self.cost})"
+
+    @property
+    def rows(self) -> Sequence[Outcome] | None:
+        """For a batch, the outcome of each of its rows, in their order."""
+        return self.outcomes if self.is_batch else None
+
+    @cached_property
+    def outputs(self) -> dict[str, Any]:
+        """In a batch each output is one flat list, in row order, which this holds in memory."""
+        if not self.is_batch:
+            return self.outcomes[0].outputs
+        outputs: dict[str, list[Any]] = {name: [] for name in self.output_kinds}
+        for outcome in self.outcomes:
+            for name, items in outputs.items():
+                items += self.items_in(outcome, name)
+        return outputs
 
     @property
     def exit_code(self) -> int:
         return EXIT_CODES[self.status]
 
+    def items_in(self, outcome: Outcome, name: str) -> list[Any]:
+        """What one row of a batch adds to the output `name`."""
+        if self.output_kinds[name]:
+            return list(outcome.outputs[name])
+        return [] if outcome.gaps and name in outcome.gaps else [outcome.outputs[name]]
+
     def to_dict(self) -> dict[str, Any]:
+        whole = self.overview() | {"outputs": self.outputs}
+        if self.is_batch:
+            whole["rows"] = [outcome.to_dict() for outcome in self.outcomes]
+        return whole
+
+    def overview(self) -> dict[str, Any]:
+        """`to_dict` without `outputs` and `rows`."""
         return {
             "run_id": self.run_id,
             "status": self.status,
-            "outputs": self.outputs,
             "errors": [asdict(error) for error in self.errors],
             "notices": [asdict(notice) for notice in self.notices],
             "cost": self.cost.to_dict(),
-            **({} if self.rows is None else {"rows": [row.to_dict() for row in self.rows]}),
         }
+
+    def json_parts(self, to_json: Callable[[Any], str], **more: Any) -> Iterator[str]:
+        """The JSON of `to_dict` and the fields `more`, with one row in memory at a time."""
+        if not self.is_batch:
+            yield to_json(more | self.to_dict())
+            return
+        yield to_json(more | self.overview()).removesuffix("}") + ', "outputs": {'
+        for position, name in enumerate(self.output_kinds):
+            yield f"{', ' if position else ''}{to_json(name)}: "
+            items = (item for outcome in self.outcomes for item in self.items_in(outcome, name))
+            yield from _json_array(map(to_json, items))
+        yield '}, "rows": '
+        yield from _json_array(to_json(outcome.to_dict()) for outcome in self.outcomes)
+        yield "}"
+
+
+def _json_array(items: Iterable[str]) -> Iterator[str]:
+    yield "["
+    for position, item in enumerate(items):
+        yield f", {item}" if position else item
+    yield "]"
+
+
+@runtime_checkable
+class _HasOutlines(Protocol):
+    def outlines(self) -> Sequence[Outcome]: ...
+
+
+def outlines_of(outcomes: Sequence[Outcome]) -> Sequence[Outcome]:
+    """The outcomes for a look at their shapes. Those in a journal come without their long texts."""
+    return outcomes.outlines() if isinstance(outcomes, _HasOutlines) else outcomes
 
 
 def has_output(outputs: Mapping[str, Any]) -> bool:
@@ -108,19 +178,18 @@ def has_output(outputs: Mapping[str, Any]) -> bool:
 
 
 def status_of(gave_output: bool, *, failed: bool, cut: bool, cancelled: bool) -> Status:
-    if cancelled or cut:
-        return "cancelled" if cancelled else "over_budget"
+    if cancelled:
+        return "cancelled"
+    if cut:
+        return "over_budget"
     if not failed:
         return "ok"
     return "partial" if gave_output else "failed"
 
 
-def joined(rows: Sequence[Outcome], names: Iterable[str], lists: Iterable[str]) -> dict[str, Any]:
-    """A batch's outputs: for each name one flat list, in row order. `lists` have rows within."""
-    flat = set(lists)
-    return {
-        name: [item for row in rows for item in row.outputs[name]]
-        if name in flat
-        else [row.outputs[name] for row in rows if not (row.gaps and name in row.gaps)]
-        for name in names
-    }
+def empty_outcome(kinds: OutputKinds, error: Failure | None = None) -> Outcome:
+    """That of a row that never began: for `error`, or else because the run stopped first."""
+    outputs: dict[str, Any] = {name: [] if is_list else None for name, is_list in kinds.items()}
+    if error:
+        return Outcome("failed", outputs, [error], dict.fromkeys(kinds, Gap.FAILED))
+    return Outcome("cancelled", outputs, (), dict.fromkeys(kinds, Gap.CUT))

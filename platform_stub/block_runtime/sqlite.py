@@ -1,17 +1,23 @@
 """Opens the SQLite files that hold stored state."""
 
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 from block_runtime.errors import UsageError
 from block_runtime.home import private_file
 
+Execute = Callable[[str, Sequence[Any]], list[Any]]
+"""Runs one statement, and gives its rows."""
+Migration = str | Callable[[Execute], None]
+"""A script, or a function. Either runs in one transaction, so one that is cut off does nothing."""
 
-def open_sqlite(path: str | Path, migrations: Sequence[str]) -> sqlite3.Connection:
+
+def open_sqlite(path: str | Path, migrations: Sequence[Migration]) -> sqlite3.Connection:
     """A database in WAL and autocommit mode, readable by its owner alone.
 
-    Its format version is the number of `migrations`, each a script, that it has been through.
+    Its format version is the number of `migrations` that it has been through.
     """
     try:
         file = path if path == ":memory:" else private_file(Path(path))
@@ -27,7 +33,7 @@ def open_sqlite(path: str | Path, migrations: Sequence[str]) -> sqlite3.Connecti
     return db
 
 
-def _migrate(db: sqlite3.Connection, file: str | Path, migrations: Sequence[str]) -> None:
+def _migrate(db: sqlite3.Connection, file: str | Path, migrations: Sequence[Migration]) -> None:
     from contextlib import nullcontext
 
     from filelock import FileLock
@@ -36,8 +42,14 @@ def _migrate(db: sqlite3.Connection, file: str | Path, migrations: Sequence[str]
     with nullcontext() if file == ":memory:" else FileLock(f"{file}.lock"):
         db.execute("PRAGMA journal_mode = WAL")
         for number in range(_version(db), len(migrations)):
-            script = f"{migrations[number]}; PRAGMA user_version = {number + 1}"
-            db.executescript(f"BEGIN IMMEDIATE; {script}; COMMIT")
+            done = f"PRAGMA user_version = {number + 1}"
+            with db:
+                if isinstance(migration := migrations[number], str):
+                    db.executescript(f"BEGIN IMMEDIATE; {migration}; {done}")
+                else:
+                    db.execute("BEGIN IMMEDIATE")
+                    migration(lambda sql, params: db.execute(sql, params).fetchall())
+                    db.execute(done)
 
 
 def _version(db: sqlite3.Connection) -> int:

@@ -154,7 +154,7 @@ def test_a_loop_that_shrinks_or_is_fed_from_outside_may_carry_more(run_graph, mo
 
 
 async def test_the_journal_does_not_keep_each_turn_of_a_long_list(tmp_path, monkeypatch):
-    monkeypatch.setattr("block_runtime.journal.record._LONG_INPUTS", 50_000)
+    monkeypatch.setattr("block_runtime.store.inputs.MAX_LARGE_BYTES_KEPT", 50_000)
     items, journal = [f"{n:>1000}" for n in range(60)], Journal(tmp_path / "runs.db")
     first = await run(Graph.from_dict(accumulating(items)), {}, journal=journal)
     assert len(str(list(journal.export(first.run_id)))) < 10 * len(str(items))

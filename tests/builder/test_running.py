@@ -4,7 +4,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from block_runtime.calls.credentials import stored_keys
+from block_runtime.credentials import stored_keys
 from exa_blocks.sandbox import Fault
 from tests.server.serving import PIPELINE
 

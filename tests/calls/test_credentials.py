@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from block_runtime import Credentials, UsageError
-from block_runtime.calls.credentials import store_key
+from block_runtime.credentials import store_key
 from block_runtime.home import home
 from tests.calls.conftest import SHOP
 

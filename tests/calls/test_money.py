@@ -71,8 +71,8 @@ async def test_a_graph_can_only_lower_the_cap(shop):
 async def test_a_nested_graph_has_the_lower_of_two_caps(shop, inner, outer, usd, told):
     shop.script = costing(0.02, 10)
     child = shop.job(range(10), top={"budget": inner})
-    nodes = {"sub": node("flow.graph", {"graph": child.graph.to_dict()})}
-    parent = graph(nodes, {}, *child.graph.blocks.values())
+    nodes = {"sub": node("flow.graph", {"graph": child.description.graph.to_dict()})}
+    parent = graph(nodes, {}, *child.description.graph.blocks.values())
     result = await run(parent, budget=outer, credentials=child.credentials)
 
     assert (result.status, result.cost.usd) == ("over_budget", Decimal(usd))

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from block_runtime import Journal
-from block_runtime.engine.run import CAPACITY
+from block_runtime.engine.state import CAPACITY
 from exa_blocks.sandbox import Fault
 from tests.cli.conftest import WORDS, companies, save, until
 

@@ -51,7 +51,8 @@ def test_runs_are_listed_shown_and_pruned(sandbox, cli):
     assert (firing["status"], firing["inputs"]["query"]) == ("failed", "wind 1")
     assert "--after" in cli("runs", "show", "--node", "news", "-n", 2).stderr
     assert "Did you mean 'news'?" in cli("runs", "show", "--node", "new", code=2).stderr
-    assert len([json.loads(line) for line in cli("runs", "export").stdout.splitlines()]) == 8
+    kinds = [json.loads(line)["kind"] for line in cli("runs", "export").stdout.splitlines()]
+    assert kinds == ["run", *["firing"] * 6, *["row"] * 3, "result"]
     assert cli.json("runs", "prune", "--older-than", 1) == {"pruned": 0}
     assert cli.json("runs", "prune", "--keep", 1) == {"pruned": 1}
     assert [run["run_id"] for run in cli.json("runs")] == [batch["run_id"]]

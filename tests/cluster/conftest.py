@@ -36,7 +36,7 @@ def box():
         Page(f"https://example.org/{n}", f"Firm{n}", f"Firm{n} makes widgets in region{n % 5}.")
         for n in range(200)
     ]
-    with Sandbox(pages) as sandbox:
+    with Sandbox(pages, as_live=True) as sandbox:
         yield sandbox
 
 

@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager
 from decimal import Decimal
 from itertools import count
 from pathlib import Path
+from random import Random
 from urllib.parse import quote
 
 import psycopg
@@ -17,14 +18,15 @@ from hypothesis import strategies as st
 from sqlalchemy import make_url
 
 from block_runtime import Credentials, Graph
-from block_runtime.cluster.database import Address, Database
-from block_runtime.cluster.job import Job, ShardReport
+from block_runtime.cluster.attempt import Attempt
+from block_runtime.cluster.database import Address, Postgres
 from block_runtime.cluster.lease import Lease
 from block_runtime.cluster.shard import Shard
 from block_runtime.cluster.sharing import SharedLedger, SharedLimiter
+from block_runtime.engine.report import Report
 from block_runtime.errors import OverBudget, UsageError
 from block_runtime.journal import open_journal
-from block_runtime.results import Outcome
+from block_runtime.results import Failure
 from exa_blocks.cli import main
 from tests.cluster.batches import FIRMS
 from tests.cluster.fleet import until
@@ -37,8 +39,8 @@ ECHO = Graph.from_dict(
         "outputs": {"n": "v.value"},
     }
 )
-ADD_FIRING = """INSERT INTO firings (run, batch_row, digest, place, slot, node, status, reusable,
-    started, seconds, picodollars, inputs, data)
+ADD_FIRING = """INSERT INTO firings (run, batch_row, digest, place, firing_key, node, status,
+    reusable, started, seconds, picodollars, inputs, data)
     VALUES ('{}', 0, '', '/', 0, '{}', 'ok', 0, 0, 0, 0, '', '')"""
 
 
@@ -63,8 +65,10 @@ async def leases(journal, number, cap, graph=ECHO, **options):
         graph, each=[dict.fromkeys(graph.inputs, "0")] * number, budget=cap, **options
     )
     await run.submit()
-    [(attempt,)] = journal.db.read("SELECT attempt FROM jobs WHERE run = ?", (run.id,))
-    taken = [Lease(Job(journal.server, run.id, attempt), range(n, n + 1)) for n in range(number)]
+    [(attempt,)] = journal.db.read("SELECT attempt FROM attempts WHERE run = ?", (run.id,))
+    taken = [
+        Lease(Attempt(journal.server, run.id, attempt), range(n, n + 1)) for n in range(number)
+    ]
     assert {lease.take("test", 0) for lease in taken} == {"go"}
     return taken
 
@@ -91,9 +95,9 @@ def test_calls_never_pass_the_cap_and_are_refused_only_where_they_cannot_fit(idl
         ledgers = [SharedLedger(lease, Decimal(cap), Decimal(0)) for lease in taken]
         await asyncio.gather(*(call(ledgers[shard], *money) for shard, *money in calls))
         await asyncio.gather(*(ledger.drain() for ledger in ledgers))
-        return taken[0].job.run_id
+        return taken[0].attempt.run_id
 
-    [(drawn,)] = idle.db.read("SELECT drawn FROM jobs WHERE run = ?", (asyncio.run(play()),))
+    [(drawn,)] = idle.db.read("SELECT drawn FROM attempts WHERE run = ?", (asyncio.run(play()),))
     assert drawn == sum(spent) <= cap
     assert all(drawn + price > cap for price in refused)
 
@@ -118,16 +122,16 @@ async def test_a_write_whose_reply_was_lost_is_not_made_twice(idle, monkeypatch)
             raise psycopg.OperationalError("The connection is lost.")
 
     monkeypatch.setattr(psycopg.ClientCursor, "execute", losing_the_first_reply)
-    lease.write((ADD_FIRING.format(lease.job.run_id, "once"), [()]), synced=True)
+    lease.write((ADD_FIRING.format(lease.attempt.run_id, "once"), [()]), synced=True)
 
     assert next(calls) == 2
-    assert len(idle.firings(lease.job.run_id, values=False)) == 1
+    assert len(idle.firings(lease.attempt.run_id, values=False)) == 1
 
 
 async def test_whoever_follows_firings_misses_none_that_commits_late(idle):
     slow, quick = await leases(idle, 2, 1)
-    run_id = slow.job.run_id
-    with closing(Database(idle.server.address)) as late:
+    run_id = slow.attempt.run_id
+    with closing(Postgres(idle.server.address)) as late:
         late.read(f"BEGIN; SELECT fence(?, 1); {ADD_FIRING.format(run_id, 'slow')}", (slow.id,))
         quick.write((ADD_FIRING.format(run_id, "quick"), [()]), synced=True)
         page = asyncio.create_task(asyncio.to_thread(idle.firings, run_id, values=False))
@@ -162,28 +166,31 @@ async def test_a_run_that_loses_its_last_worker_says_so(idle):
     assert (heard[1].code, (await following).status) == ("no_workers", "cancelled")
 
 
-async def test_a_run_meant_for_a_local_address_never_goes_to_the_real_one(idle, box):
-    local = Credentials(variables=box.variables)
-    [lease] = await leases(idle, 1, 1, FIRMS, credentials=local)
-
-    Shard(lease, credentials=local)
+async def test_a_run_meant_for_a_local_address_never_goes_to_the_real_one(idle, box, monkeypatch):
+    [lease] = await leases(idle, 1, 1, FIRMS, credentials=Credentials(variables=box.variables))
+    monkeypatch.setenv("EXA_API_KEY", "key")
     with pytest.raises(UsageError, match="real exa"):
-        Shard(lease, credentials=Credentials(variables={"EXA_API_KEY": "key"}))
+        Shard(lease, None, 4, False)
+
+    monkeypatch.setenv("EXA_BASE_URL", box.url)
+    assert Shard(lease, None, 4, False).description.mode == "live"
 
 
 async def test_one_process_ends_a_run(idle):
     [lease] = await leases(idle, 1, 1)
-    lease.finish(ShardReport([Outcome("ok", {"n": 0})]))
+    lease.finish(Report().to_part())
 
     with ThreadPoolExecutor() as threads:
-        assert sum(threads.map(Job.conclude, [lease.job] * 4)) == 1
+        assert sum(threads.map(Attempt.conclude, [lease.attempt] * 4)) == 1
 
 
 async def test_a_result_that_is_too_large_still_ends_the_run(idle, monkeypatch):
     [lease] = await leases(idle, 1, 1)
-    lease.finish(ShardReport([Outcome("ok", {"n": "long" * 5000})]))
-    monkeypatch.setattr("block_runtime.cluster.database._LONGEST", 10_000)
-    lease.job.conclude()
+    report = Report()
+    report.failure(Failure("v", [0], "block_error", Random(0).randbytes(20_000).hex()))
+    lease.finish(report.to_part())
+    monkeypatch.setattr("block_runtime.cluster.database.MAX_SCRIPT_CHARACTERS", 10_000)
+    lease.attempt.conclude()
 
     assert idle.find().status == "failed"
     assert "at most 500 MB" in idle.result().errors[0].message

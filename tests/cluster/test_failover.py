@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from block_runtime import Graph, run_sync
-from block_runtime.cluster.worker import MAX_TRIES
+from block_runtime.cluster.shard import MAX_TRIES
 from block_runtime.tables import read_batch, write_results
 from exa_blocks.sandbox import Fault
 from tests.cluster.batches import FIRMS, ROW_PRICE, codes, files, firms, repeats, texts
@@ -103,7 +103,7 @@ async def test_a_crash_of_the_database_loses_nothing(fleet, journal, box, postgr
     assert repeats(box) == 0
     assert result.cost.usd == box.bill
     assert run.report.notices == []
-    assert codes(result.notices) == ["sandbox"]
+    assert codes(result.notices) == ["sandbox_reply"]
 
 
 @needs_signals
@@ -138,7 +138,7 @@ def test_a_worker_that_is_asked_to_stop_wastes_no_call(fleet, journal, box):
     result = until(lambda: journal.result(run_id))
     assert "handed back" in leaving.log.read_text()
     assert (result.outputs, repeats(box)) == ({"text": texts(150)}, 0)
-    assert codes(result.notices) == ["sandbox"]
+    assert codes(result.notices) == ["sandbox_reply"]
 
 
 def test_a_request_with_side_effects_is_not_sent_again_after_a_kill(fleet, journal, box):

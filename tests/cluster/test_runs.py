@@ -168,9 +168,8 @@ async def test_a_sandbox_run_never_uses_the_workers_keys(fleet, journal, box):
 
 
 async def test_blocks_give_every_output_where_a_person_is_to_look(fleet, journal):
-    async def pins(wants_all):
-        run = journal.new_run(FIRMS, {"firm": "firm1"})
-        run.wants_all = wants_all
+    async def pins(all_outputs):
+        run = journal.new_run(FIRMS, {"firm": "firm1"}, all_outputs=all_outputs)
         await run.execute()
         return {pin for pin, _ in journal.firings(run.id, node="find")[0]["outputs"]}
 

@@ -359,11 +359,12 @@ async def test_a_cancel_is_heard_between_firings_that_never_wait():
 
     async def crunch(a, b, ctx):
         if not fired:
-            asyncio.get_running_loop().call_soon(ctx.run.cancel)
+            asyncio.get_running_loop().call_soon(job.cancel)
         fired.append(time.sleep(0.03))
         yield "out", a
 
-    result = await run(over(range(100), block("crunch", crunch)))
+    job = Run(over(range(100), block("crunch", crunch)))
+    result = await job.execute()
 
     assert result.status == "cancelled"
     assert len(fired) < 5

@@ -4,6 +4,7 @@ import pytest
 
 from block_runtime import run
 from block_runtime.events import Fired
+from block_runtime.plugin import announce_sandbox
 from tests.engine.blocks import block, codes, each, node
 
 
@@ -110,33 +111,35 @@ async def test_a_cancelled_run_delivers_nothing_until_it_is_resumed(shop):
     job = shop.journal.new_run(monitor(shop), {"items": ["a"]})
     job.listeners.append(lambda e: isinstance(e, Fired) and e.node == "new" and job.cancel())
     assert (await job.execute()).status == "cancelled"
-    assert await new(shop, monitor(shop), ["a"], trial=True) == ["a"]
+    assert (await shop.run(monitor(shop), {"items": ["a"]}, until="new")).outputs["new.item"] == [
+        "a"
+    ]
     for _ in range(2):
         assert (await shop.resume()).outputs == {"new": ["a"]}
     shop.journal.prune([job.id])
     assert await new(shop, monitor(shop), ["a"]) == []
 
 
-async def test_a_sandbox_that_is_known_only_by_its_replies_has_a_memory_of_its_own(shop):
-    shop.headers = {"x-sandbox": "1"}
-    assert await new(shop, monitor(shop), ["a"]) == ["a"]
-    assert await new(shop, monitor(shop), ["a", "b"]) == ["b"]
-    assert await new(shop, monitor(shop), ["a", "b"]) == []
-    shop.headers, shop.url = {}, shop.url.replace("127.0.0.1", "localhost")
+async def test_a_served_sandbox_has_a_memory_of_its_own(shop):
+    with announce_sandbox(int(shop.url.rpartition(":")[2])):
+        assert await new(shop, monitor(shop), ["a"]) == ["a"]
+        assert await new(shop, monitor(shop), ["a", "b"]) == ["b"]
+        assert await new(shop, monitor(shop), ["a", "b"]) == []
     assert await new(shop, monitor(shop), ["a"]) == ["a"]
     assert await new(shop, monitor(shop), ["a"]) == []
 
 
 @pytest.mark.parametrize(("delivers", "afterwards"), [(True, []), (False, ["a"])])
 async def test_runs_that_overlap_never_both_pass_an_item(shop, delivers, afterwards):
-    first = shop.journal.new_run(monitor(shop), {"items": ["a"]}, credentials=shop.credentials())
-    first.listeners.append(lambda _: setattr(first.record, "holds_delivery", True))
+    first = shop.journal.new_run(
+        monitor(shop), {"items": ["a"]}, credentials=shop.credentials(), deliver_later=True
+    )
     assert (await first.execute()).outputs == {"new": ["a"]}
     second = await shop.run(monitor(shop), {"items": ["a", "b"]})
     assert (second.outputs, codes(second.notices)) == ({"new": ["b"]}, ["claimed"])
     if delivers:
-        first.record.deliver()
-    first.record.close()
+        first.deliver()
+    first.release()
     assert await new(shop, monitor(shop), ["a", "b"]) == afterwards
 
 

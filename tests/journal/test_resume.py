@@ -2,6 +2,7 @@ import asyncio
 import random
 from collections import Counter
 from decimal import Decimal
+from random import Random
 
 import pytest
 
@@ -83,7 +84,7 @@ async def test_a_request_is_not_sent_again_when_its_row_shifts(shop):
     assert [(error.code, error.row) for error in result.errors] == [("maybe_sent", [2])]
     assert codes((await shop.resume()).errors) == ["maybe_sent"]
     assert shop.posted == {"fig": 1, "pear": 2, "plum": 1}
-    resent = await shop.resume(credentials=shop.credentials(EXA_BLOCKS_RESEND="1"))
+    resent = await shop.resume(resend=True)
     assert resent.outputs == {"out": ["fig", "pear", "plum", "pear"]}
     assert shop.posted == {"fig": 1, "pear": 2, "plum": 2}
 
@@ -186,7 +187,7 @@ async def test_a_row_whose_values_changed_is_sent_again_only_if_asked_or_mended(
     result = await shop.resume(each=[{"name": "fig"}, {"name": "pear"}])
     assert [(error.code, error.row) for error in result.errors] == [("maybe_sent", [0])]
     assert shop.posted == {"-": 2, "pear": 1}
-    await shop.resume(credentials=shop.credentials(EXA_BLOCKS_RESEND="1"))
+    await shop.resume(resend=True)
     assert (await shop.resume()).outputs == {"out": ["fig", "pear"]}
     assert shop.posted == {"-": 2, "pear": 1, "fig": 1}
 
@@ -205,7 +206,8 @@ async def test_a_failed_firing_keeps_its_reply_and_a_finished_one_only_its_effec
     shop.refusing = {}
     assert (await shop.resume()).outputs == {"out": "x"}
     assert shop.posted == {"x": 1}
-    assert shop.journal.db.read("SELECT DISTINCT lasting FROM memos") == [(1,)]
+    kept = "SELECT (SELECT count(*) FROM replies), (SELECT count(*) FROM sent_requests)"
+    assert shop.journal.db.read(kept) == [(0, 1)]
 
 
 async def test_finished_work_in_a_nested_graph_is_reused(shop):
@@ -283,7 +285,7 @@ async def test_a_full_disk_stops_the_spending(shop):
         if isinstance(event, Charged):
             shop.journal.db.read("PRAGMA max_page_count = 1")  # it keeps what it has
 
-    items = [f"{n} {'x' * 9000}" for n in range(50)]
+    items = [Random(n).randbytes(9000).hex() for n in range(50)]  # which do not compress away
     result = await shop.run(buying(shop, items), capacity=2, listeners=[fill_up])
     [error] = result.errors
     assert error.code == "storage_error"

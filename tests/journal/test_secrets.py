@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from block_runtime import Block, Run, Schema, SchemaField, UsageError
-from block_runtime.journal.codec import Codec
-from tests.engine.blocks import codes, graph, node
+from block_runtime import Block, Schema, SchemaField, UsageError
+from block_runtime.masking import SecretMarks
+from tests.engine.blocks import codes, node
 
 TOKEN = 'tok/é"n+0123456789'
 
@@ -98,9 +98,8 @@ async def test_a_resume_takes_no_other_input(shop):
 
 @given(st.lists(st.text('ab."é', min_size=8, max_size=11), min_size=1, max_size=6), st.text("ab "))
 def test_secrets_that_overlap_are_all_hidden_and_come_back_whole(secrets, around):
-    built = graph({}, {}, inputs={"token": {"secret": True}})
-    codec = Codec(Run(built, each=[{"token": secret} for secret in secrets]))
+    marks = SecretMarks("run", ["token"], each=[{"token": secret} for secret in secrets])
     value = [{secret: around + secret + around} for secret in secrets]
-    data = codec.dump(value)
-    assert not any(json.dumps(s, ensure_ascii=False)[1:-1] in data.decode() for s in secrets)
-    assert codec.load(data) == value
+    stored = json.dumps(marks.hidden(value))
+    assert not any(json.dumps(secret)[1:-1] in stored for secret in secrets)
+    assert marks.revealed(json.loads(stored)) == value

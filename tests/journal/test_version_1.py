@@ -45,7 +45,7 @@ async def test_a_journal_resumes_and_buys_or_sends_nothing_twice(shop):
 
 
 async def test_a_journal_keeps_its_seen_items(shop):
-    result = await shop.run(shop.journal.request().rebuilt(BLOCKS), {"items": ["fig", "pear"]})
+    result = await shop.run(shop.journal.request(blocks=BLOCKS).graph, {"items": ["fig", "pear"]})
     assert result.outputs == {"out": ["pear"]}
 
 

@@ -3,7 +3,7 @@ from itertools import combinations
 import pytest
 
 from block_runtime import Cache, Credentials, Graph, estimate, run, run_block
-from block_runtime.engine.api import block_graph
+from block_runtime.runs.api import block_graph
 from exa_blocks.sandbox import Fault
 
 PATHS = {"exa": "/search", "brave": "/brave/*", "tavily": "/tavily/*", "grok": "/grok/*"}

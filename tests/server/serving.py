@@ -71,7 +71,7 @@ class Served:
 
 @contextmanager
 def serving(folder, journal=None, cache=None, **more):
-    with Sandbox(PAGES) as box:
+    with Sandbox(PAGES, as_live=True) as box:
 
         def options(sandbox):
             credentials = box.credentials if sandbox else Credentials(variables=box.variables)

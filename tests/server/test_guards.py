@@ -9,7 +9,7 @@ from pathlib import Path
 import httpx
 import pytest
 
-from block_runtime.calls.credentials import stored_keys
+from block_runtime.credentials import stored_keys
 from block_runtime.server import guards
 from tests.server.serving import PIPELINE, serving
 

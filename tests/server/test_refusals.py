@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from block_runtime.calls.credentials import stored_keys
+from block_runtime.credentials import stored_keys
 from tests.server.serving import PIPELINE
 
 

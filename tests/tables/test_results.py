@@ -138,8 +138,8 @@ def test_a_file_is_replaced_only_by_a_complete_one(tmp_path):
     path.write_text("old")
     path.chmod(0o600)
     check_output(path)
-    with pytest.raises(TypeError):
-        write_results(path, outcome(rows=[1, object()]))
+    with pytest.raises(ValueError, match="shorter"):  # the batch has more rows than the result
+        write_results(path, SimpleNamespace(rows=OUTCOMES[:1]), BATCH)
     assert (path.read_text(), list(tmp_path.iterdir())) == ("old", [path])
     write_results(path, outcome(rows=[1]))
     assert path.read_text() == "1\n"

@@ -6,7 +6,7 @@ import pytest
 from block_runtime import Example
 from block_runtime.calls.tape import Tape
 from block_runtime.library.lists import LimitBlock
-from block_runtime.registry import all_blocks, broken
+from block_runtime.registry import all_blocks, broken_plugins
 from block_runtime.testing import check_example
 
 
@@ -20,7 +20,7 @@ def test_every_block_meets_its_example_also_from_a_recording(name, sandbox, tmp_
 
 
 def test_no_block_is_left_out():
-    assert broken() == {}
+    assert broken_plugins() == {}
 
 
 @pytest.mark.parametrize("expected", [[2], str, lambda items: not items])

@@ -12,7 +12,7 @@ from decimal import Decimal
 import pytest
 
 from block_runtime import Graph, Run, run_sync
-from block_runtime.graph.estimate import estimate
+from block_runtime.graph.model import estimate
 from block_runtime.journal import Journal
 from exa_blocks.sandbox import Fault
 

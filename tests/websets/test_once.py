@@ -45,10 +45,8 @@ class Story:
     def creates(self):
         return self.box.count(self.path, method="POST")
 
-    def resume(self, **variables):
-        credentials = self.box.credentials
-        credentials.variables |= variables
-        self.run = self.journal.resume(self.run.id, credentials=credentials)
+    def resume(self, **options):
+        self.run = self.journal.resume(self.run.id, credentials=self.box.credentials, **options)
         return self.run.execute()
 
     async def cancel_while_waiting(self):
@@ -94,7 +92,7 @@ async def test_a_create_in_doubt_is_sent_again_only_on_request(box, story, name)
     assert codes((await told.run.execute()).errors) == ["provider_error"]
     assert codes((await told.resume()).errors) == ["maybe_sent"]
     assert told.creates == 1
-    assert (await told.resume(EXA_BLOCKS_RESEND="1")).status == "ok"
+    assert (await told.resume(resend=True)).status == "ok"
 
 
 @pytest.mark.parametrize("name", JOBS)

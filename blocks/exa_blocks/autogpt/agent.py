@@ -91,7 +91,7 @@ class Agent(Graph):
     def compile(self, replace: Mapping[str, type[Block]], prefix: str) -> Plan:
         return AgentPlan(self, self.members, self.links, replace, prefix)
 
-    def bind(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
+    def adapt_inputs(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
         """A value of another type is converted as in AutoGPT, unless that would lose it."""
         converted = dict(inputs)
         for name, coerce in self._coercers.items():
@@ -99,7 +99,7 @@ class Agent(Graph):
             if coerce and isinstance(inputs.get(name), str | int | float):
                 value = coerce(inputs[name], losses.append)
                 converted[name] = inputs[name] if losses else value
-        return super().bind(converted)
+        return converted
 
     @cached_property
     def _coercers(self) -> dict[str, Callable[[Any, Warn], Any] | None]:

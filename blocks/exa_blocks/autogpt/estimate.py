@@ -28,10 +28,7 @@ def estimate_agent(
 ) -> GraphEstimate:
     """The estimate for an agent's plan, run once or for each row of a batch."""
     total = GraphEstimate()
-    if each is None:
-        known, passes = plan.graph.bind(inputs), 1
-    else:
-        known, _, passes = common_inputs(plan.graph, inputs, each)
+    known, _, passes = common_inputs(plan, inputs, each)
     total.row_prices[None] = _AgentEstimator(total, known, passes, bounded=True).price(plan)
     return total
 

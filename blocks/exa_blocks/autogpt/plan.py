@@ -3,22 +3,22 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace as changed
 from functools import partial
 from itertools import chain
 from typing import Any
 
-from block_runtime import Block, Context, Graph, Run, UsageError
+from block_runtime import Block, Graph, UsageError
 from block_runtime.plugin import (
     BatchInputs,
+    ForeignPlan,
     GraphEstimate,
+    GraphPass,
     JsonSchema,
     Matcher,
-    Plan,
     Problem,
-    RowPath,
     Step,
     input_problems,
 )
@@ -31,7 +31,7 @@ from exa_blocks.autogpt.queues import QueueLink, QueueMatcher, QueueStep
 from exa_blocks.autogpt.steps import AgentStep
 
 
-class AgentPlan(Plan):
+class AgentPlan(ForeignPlan):
     def __init__(
         self,
         agent: Graph,
@@ -63,10 +63,8 @@ class AgentPlan(Plan):
             message = f"No node of '{agent.name}' can start. Add an input, or an unlinked node."
             self.problems.append(Problem("invalid_graph", message))
 
-    def matcher(
-        self, run: Run, row: RowPath, done: Callable[[Matcher], None], parent: Context | None
-    ) -> Matcher:
-        return QueueMatcher(self._agent_steps.values(), run, row, done, parent)
+    def matcher(self, graph_pass: GraphPass) -> Matcher:
+        return QueueMatcher(self._agent_steps.values(), graph_pass)
 
     def estimate(self, inputs: Mapping[str, Any], each: BatchInputs | None) -> GraphEstimate:
         return estimate_agent(self, inputs, each)
@@ -126,7 +124,7 @@ class AgentPlan(Plan):
         return next((block for block in blocks if getattr(block, "id", "") == node.block_id), None)
 
     def _add_sub_graph(self, name: str, step: AgentStep, node: AgentNode) -> None:
-        if not node.graph:
+        if not isinstance(node.graph, Graph):
             raise UsageError(
                 f"no one graph in `sub_graphs` is '{node.set.get('graph_id')}' or has its version "
                 "and pins. Export the agent again, or replace the node in a test.",

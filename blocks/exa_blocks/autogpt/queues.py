@@ -14,8 +14,18 @@ from typing import Any, cast
 import anyio
 from pydantic_core import to_json
 
-from block_runtime import Context, Run
-from block_runtime.plugin import MAX_ROWS, Failure, Gap, Matcher, OverBudget, RowPath, Step
+from block_runtime import Context
+from block_runtime.plugin import (
+    MAX_ROWS,
+    Failure,
+    Firing,
+    FiringContext,
+    Gap,
+    GraphPass,
+    Matcher,
+    OverBudget,
+    Step,
+)
 
 MAX_CYCLE_FIRINGS = 12_000
 """How often a node in or behind a cycle may fire in one pass. For others it is `MAX_ROWS`."""
@@ -61,14 +71,14 @@ class QueueStep(Step):
     An outer graph gets what the block gives on its `output` pin instead.
     """
 
-    def firing_inputs(self, values: Values, run: Run) -> Values:
+    def firing_inputs(self, values: Values, notice: Callable[[str, str, str], None]) -> Values:
         """The block's inputs for a full set of linked values."""
         raise NotImplementedError
 
 
 @dataclass(slots=True)
 class _QueuedFiring:
-    ctx: Context
+    firing: Firing
     held: deque[tuple[str, Any]] = field(default_factory=deque)
     """What it gave while an earlier firing of its node was still under way."""
     ended: bool = False
@@ -90,7 +100,7 @@ class _NodeQueue:
     fired: int = 0
     firings: deque[_QueuedFiring] = field(default_factory=deque)
     """The firings whose outputs have not all been sent on, oldest first."""
-    unstarted: deque[Context] = field(default_factory=deque)
+    unstarted: deque[Firing] = field(default_factory=deque)
     running: int = 0
     cut: bool = False
     """Whether the cap cut a firing short. The node then sends nothing more."""
@@ -109,12 +119,9 @@ class QueueMatcher(Matcher):
     def __init__(
         self,
         steps: Iterable[QueueStep],
-        run: Run,
-        row: RowPath,
-        done: Callable[[Matcher], None],
-        parent: Context | None,
+        graph_pass: GraphPass,
     ) -> None:
-        super().__init__(run, row, done, parent)
+        super().__init__(graph_pass)
         self._steps = list(steps)
         self._queues: dict[QueueStep, _NodeQueue] = defaultdict(_NodeQueue)
         self._outputs: dict[str, list[Any]] = {
@@ -132,20 +139,20 @@ class QueueMatcher(Matcher):
                 self._fire(step, {})
         self._finish_one()
 
-    def emit(self, ctx: Context, pin: str, value: Any) -> None:
-        step = cast("QueueStep", ctx.step)
+    def emit(self, firing: Firing, pin: str, value: Any) -> None:
+        step = cast("QueueStep", firing.step)
         if type(value) is not Gap:
             if step.cyclic:
                 self._check_size(step, pin, len(to_json(value)))
-            ctx.scope.held.append((pin, value))
+            firing.owner.held.append((pin, value))
             self._pass_on(step)
 
-    def finish(self, ctx: Context, gap: Gap | None) -> None:
-        step, firing = cast("QueueStep", ctx.step), ctx.scope
+    def finish(self, firing: Firing, gap: Gap | None) -> None:
+        step, queued = cast("QueueStep", firing.step), firing.owner
         queue = self._queues[step]
-        if gap is Gap.FAILED and ctx.failures[-1].code != UNUSABLE_INPUTS:
-            firing.held.append(("error", ctx.failures[-1].message))
-        firing.ended, firing.gap = True, gap
+        if gap is Gap.FAILED and firing.failures[-1].code != UNUSABLE_INPUTS:
+            queued.held.append(("error", firing.failures[-1].message))
+        queued.ended, queued.gap = True, gap
         queue.running -= 1
         self._submit_next(queue)
         self._pass_on(step)
@@ -183,16 +190,16 @@ class QueueMatcher(Matcher):
         """Send on what a node gave: all of an earlier firing before any of a later one."""
         queue = self._queues[step]
         while queue.firings and not queue.cut:
-            firing = queue.firings[0]
-            while firing.held:
-                self._send(step, *firing.held.popleft())
-            if not firing.ended:
+            queued = queue.firings[0]
+            while queued.held:
+                self._send(step, *queued.held.popleft())
+            if not queued.ended:
                 return
             queue.firings.popleft()
-            firing.ctx.scope = None  # with no reference cycle, it is freed at once
-            queue.cut = firing.gap is Gap.CUT  # later values would meet this firing's partners
-            if step.output_name and not firing.gap:
-                self._outputs[step.output_name].append(firing.ctx.inputs.get("value"))
+            queued.firing.owner = None  # with no reference cycle, it is freed at once
+            queue.cut = queued.gap is Gap.CUT  # later values would meet this firing's partners
+            if step.output_name and not queued.gap:
+                self._outputs[step.output_name].append(queued.firing.inputs.get("value"))
 
     def _send(self, step: QueueStep, pin: str, value: Any) -> None:
         if self.on_output and step.output_name and pin == "output":
@@ -236,20 +243,19 @@ class QueueMatcher(Matcher):
             return
         if step.input_name in self._inputs:
             values = values | {"value": self._inputs[step.input_name]}
-        ctx = Context(
-            self.run, self, step, (*self.row, queue.fired), step.firing_inputs(values, self.run)
-        )
-        ctx.scope, ctx.may_spend = _QueuedFiring(ctx), self.may_spend
+        inputs = step.firing_inputs(values, self.run.report.notice)
+        firing = Firing(self, step, (*self.row, queue.fired), inputs, self.may_spend)
+        firing.owner = _QueuedFiring(firing)
         queue.fired += 1
-        queue.firings.append(ctx.scope)
-        queue.unstarted.append(ctx)
+        queue.firings.append(firing.owner)
+        queue.unstarted.append(firing)
         self._unfinished += 1
         self._submit_next(queue)
 
     def _submit_next(self, queue: _NodeQueue) -> None:
         if queue.unstarted and queue.running < self.run.capacity:
             queue.running += 1
-            self.run.scheduler.submit(queue.unstarted.popleft())
+            self.submit(queue.unstarted.popleft())
 
     def _finish_one(self) -> None:
         """Count a firing, or `start`, as ended. The last one ends the pass."""
@@ -281,11 +287,11 @@ async def nested_outputs(ctx: Context) -> AsyncIterator[tuple[str, Any]]:
         pending.append(output)
         arrived.set()
 
-    assert ctx.step.child
-    child = ctx.step.child.matcher(ctx.run, ctx.row, lambda _: put(None), ctx)
+    assert isinstance(ctx, FiringContext)
+    child = ctx.nested_matcher(lambda _: put(None))
     assert isinstance(child, QueueMatcher)
     child.on_output = put
-    child.start(ctx.inputs)
+    child.start(ctx.firing.inputs)
     while True:
         if not pending:
             arrived = anyio.Event()

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import Callable
 from functools import cache, partial
-from typing import Any, cast
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from block_runtime import Block, BlockError, Context, Run, UsageError
-from block_runtime.plugin import describe_invalid, json_schema, output_pins, suggest
+from block_runtime import Block, BlockError, UsageError
+from block_runtime.plugin import json_schema, output_pins, suggest
 from exa_blocks.autogpt import pins
 from exa_blocks.autogpt.blocks.agent_io import output
 from exa_blocks.autogpt.blocks.utility import Utility
@@ -54,9 +54,9 @@ class AgentStep(QueueStep):
         """For each dynamic pin that is set or linked, the pin and the path within it."""
         self._coercers = _coercers(block.Input)
 
-    def firing_inputs(self, values: Values, run: Run) -> Values:
+    def firing_inputs(self, values: Values, notice: Callable[[str, str, str], None]) -> Values:
         def warn(pin: str, loss: str) -> None:
-            run.report.notice(self.name, "coerced", f"On '{pin}', {loss}, as it does in AutoGPT.")
+            notice(self.name, "coerced", f"On '{pin}', {loss}, as it does in AutoGPT.")
 
         return self.block_inputs(values, warn)
 
@@ -77,14 +77,10 @@ class AgentStep(QueueStep):
             data[pin] = self._coercers[pin](data[pin], partial(warn, pin))
         return data
 
-    def start(self, ctx: Context) -> AsyncGenerator[tuple[str, Any], None]:
-        try:
-            inputs = self.block.Input.model_validate(ctx.inputs)
-        except ValidationError as error:
-            would_start = all(fault["type"] in _FOUND_BY_RUNNING for fault in error.errors())
-            code = "invalid_input" if would_start else UNUSABLE_INPUTS
-            raise BlockError(f"Invalid input: {describe_invalid(error)}.", code) from None
-        return cast("AsyncGenerator[tuple[str, Any], None]", self.block.run(inputs, ctx))
+    def invalid_input(self, error: ValidationError) -> BlockError:
+        refusal = super().invalid_input(error)
+        would_start = all(fault["type"] in _FOUND_BY_RUNNING for fault in error.errors())
+        return refusal if would_start else BlockError(refusal.message, UNUSABLE_INPUTS)
 
     def output(self, pin: str, value: Any, watched: bool) -> Any:
         return value if self.child else super().output(pin, value, watched)

@@ -193,6 +193,7 @@ class _Translation:
                     f"a sub-graph takes only whole values, and no null. Link '{link.source}' to "
                     f"the whole of '{link.sink[0]}', and give that input a type."
                 )
+        assert isinstance(step.child.graph, Graph)
         child = _translated(step.child.graph, self.drop_in)
         if child.problems:
             raise UsageError(" ".join(problem.message for problem in child.problems))

@@ -7,7 +7,8 @@ from typing import Any
 
 import click
 
-from block_runtime.errors import BlockError, suggest
+from block_runtime import BlockError
+from block_runtime.plugin import suggest
 
 # Each module of this package, and the commands that it defines under their own names.
 _COMMANDS = {
@@ -42,7 +43,7 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except BlockError as error:
-            from block_runtime.text import printable
+            from block_runtime.plugin import printable
 
             click.echo(f"Error ({error.code}): {printable(error.message)}", err=True)
             ctx.exit(2)

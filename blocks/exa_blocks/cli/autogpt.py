@@ -50,8 +50,8 @@ def uninstall(backend_dir: Path) -> None:
 @click.option("--drop-in", is_flag=True, help="It is for an AutoGPT that has these blocks.")
 def export(graph: str, out: Path | None, drop_in: bool) -> None:
     """Write GRAPH as an agent that AutoGPT can import, or tell why it cannot be one."""
-    from block_runtime.errors import UsageError
-    from block_runtime.files import replacing
+    from block_runtime import UsageError
+    from block_runtime.plugin import replacing
     from exa_blocks.autogpt import exporting
     from exa_blocks.templates import load_graph
 

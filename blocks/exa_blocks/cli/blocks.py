@@ -14,10 +14,11 @@ from exa_blocks.cli import show
 from exa_blocks.cli.options import json_option
 
 if TYPE_CHECKING:
-    from block_runtime.block import Block, JsonSchema
+    from block_runtime import Block
+    from block_runtime.plugin import JsonSchema
 
 _FOLDED = ("exa.agent", "exa.websets")
-_DEPTH = 2
+MAX_INPUT_DEPTH = 2
 
 
 @click.command()
@@ -28,7 +29,7 @@ def blocks(name: str | None, as_json: bool) -> None:
 
     With NAME, show that block's pins or that template's file, or list the blocks that mention it.
     """
-    from block_runtime.registry import all_blocks, find_block
+    from block_runtime.plugin import all_blocks, find_block
     from exa_blocks.templates import load_graph, templates
 
     files = templates()
@@ -38,21 +39,25 @@ def blocks(name: str | None, as_json: bool) -> None:
         else:
             show.text(files[name].read_text(encoding="utf-8"), end="")
         return
-    installed, word = all_blocks(), (name or "").lower()
-    found = [b for b in installed.values() if word in b.name] or [
-        b for b in installed.values() if word in _summary(b).lower()
-    ]
+    installed = all_blocks()
+    found = _mentioning(name or "", list(installed.values()))
     if name and (name in installed or not found):
-        block = find_block(name)
-        show.data(block.describe()) if as_json else _describe(block)
+        _describe(find_block(name), as_json)
     elif as_json:
         show.data([block.describe() for block in found])
+    elif name:
+        show.table(["block", "what it does"], _lines(found, ()))
     else:
-        show.table(["block", "what it does"], _lines(found, () if name else _FOLDED))
-        if not name:
-            show.text("")
-            ready = [(key, load_graph(path).description) for key, path in files.items()]
-            show.table(["template", "what it does"], ready)
+        show.table(["block", "what it does"], _lines(found, _FOLDED))
+        show.text("")
+        ready = [(key, load_graph(path).description) for key, path in files.items()]
+        show.table(["template", "what it does"], ready)
+
+
+def _mentioning(word: str, blocks: list[type[Block]]) -> list[type[Block]]:
+    """The blocks with the word in their name or, if none has, in their summary."""
+    by_name = [block for block in blocks if word.lower() in block.name]
+    return by_name or [block for block in blocks if word.lower() in _summary(block).lower()]
 
 
 def _summary(block: type[Block]) -> str:
@@ -70,8 +75,11 @@ def _lines(found: list[type[Block]], folded: tuple[str, ...]) -> Iterator[tuple[
         yield f"{family}.*", f"{size} blocks, which `exa-blocks blocks {family}` lists."
 
 
-def _describe(block: type[Block]) -> None:
+def _describe(block: type[Block], as_json: bool) -> None:
     entry = block.describe()
+    if as_json:
+        show.data(entry)
+        return
     show.text(f"{block.name} ({block.category}, {block.id})\n\n{entry['description']}\n")
     show.table(["input", "type", "meaning"], _pins(entry["input_schema"], is_input=True))
     show.text("")
@@ -80,19 +88,25 @@ def _describe(block: type[Block]) -> None:
 
 def _pins(schema: JsonSchema, *, is_input: bool, outer: str = "") -> Iterator[list[str]]:
     """Each pin, and under it the fields that a dotted name reaches."""
-    from block_runtime import link_types
+    from block_runtime.plugin import link_types
 
     for pin in link_types.fields_of(schema):
         inner = link_types.within(schema, pin) or {}
-        parts = [inner, *(branch for _, branch in link_types.branches(inner))]
-        choices = [str(choice) for part in parts[1:] for choice in part.get("enum", ())]
-        kind = " | ".join(choices) or link_types.in_words(inner)
-        if inner.get("each"):
-            kind = f"each: {kind}"
+        kind, meaning = _kind_and_meaning(inner)
         if is_input and not outer and link_types.is_required(schema, pin):
             kind += ", required"
         elif is_input and inner.get("default") not in (None, "", [], {}):
             kind += f" = {json.dumps(inner['default'], ensure_ascii=False)}"
-        yield [outer + pin, kind, next(filter(None, (p.get("description") for p in parts)), "")]
-        if outer.count(".") < (_DEPTH if is_input else 1):
+        yield [outer + pin, kind, meaning]
+        if outer.count(".") < (MAX_INPUT_DEPTH if is_input else 1):
             yield from _pins(inner, is_input=is_input, outer=f"{outer}{pin}.")
+
+
+def _kind_and_meaning(schema: JsonSchema) -> tuple[str, str]:
+    from block_runtime.plugin import link_types
+
+    branches = [branch for _, branch in link_types.branches(schema)]
+    choices = [str(choice) for branch in branches for choice in branch.get("enum", ())]
+    kind = " | ".join(choices) or link_types.in_words(schema)
+    meaning = next(filter(None, (part.get("description") for part in (schema, *branches))), "")
+    return f"each: {kind}" if schema.get("each") else kind, meaning

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from block_runtime.errors import GraphError
-from block_runtime.money import DEFAULT_CAP, Estimate, as_text, credits
+from block_runtime import Estimate, GraphError
+from block_runtime.plugin import DEFAULT_CAP, as_text, credits
 from exa_blocks.cli import show
 from exa_blocks.cli.options import (
     batch_options,
@@ -23,7 +23,7 @@ from exa_blocks.cli.options import (
 )
 
 if TYPE_CHECKING:
-    from block_runtime.graph.estimate import GraphEstimate
+    from block_runtime.plugin import GraphEstimate
 
 
 @click.command()
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 @json_option
 def check(graphs: tuple[str, ...], sandbox: bool, as_json: bool) -> None:
     """Report every problem of a graph, missing keys included."""
-    from block_runtime.calls.credentials import Credentials
+    from block_runtime import Credentials
     from exa_blocks.templates import load_graph
 
     problems = []
@@ -67,7 +67,7 @@ def estimate(
     as_json: bool,
 ) -> None:
     """Print the most that a run can cost, by node. It makes no call and needs no key."""
-    from block_runtime.graph.estimate import estimate as work_out
+    from block_runtime import estimate as work_out
     from exa_blocks.templates import load_graph
 
     loaded = load_graph(graph)
@@ -97,11 +97,14 @@ def estimate(
 
 
 def _line(name: str, part: Estimate | GraphEstimate) -> list[str]:
-    figures = f"{part.calls:,}", show.usd(part.usd), f"{credits(part.usd):,}"
-    if part.elsewhere:
-        price = f"{figures[1]} + billed apart" if part.usd else "billed apart"
-        figures = figures[0], price, figures[2] if part.usd else ""
-    return [
-        name,
-        *(figure + "+" * (not part.bounded and figure[-1:].isdigit()) for figure in figures),
-    ]
+    more = "" if part.bounded else "+"
+    calls, usd, in_credits = (
+        f"{part.calls:,}{more}",
+        show.usd(part.usd),
+        f"{credits(part.usd):,}{more}",
+    )
+    if not part.elsewhere:
+        return [name, calls, usd + more, in_credits]
+    if part.usd:
+        return [name, calls, f"{usd} + billed apart", in_credits]
+    return [name, calls, "billed apart", ""]

@@ -14,8 +14,8 @@ from urllib.parse import urlsplit
 
 import click
 
-from block_runtime.errors import BlockError, UsageError
-from block_runtime.home import home
+from block_runtime import BlockError, UsageError
+from block_runtime.plugin import home
 from exa_blocks.cli import show
 from exa_blocks.cli.options import json_option
 
@@ -30,7 +30,7 @@ Finding = tuple[str, str]
 @json_option
 def doctor(as_json: bool) -> None:
     """Check the installation, stored state, keys and settings. It calls no provider."""
-    from block_runtime.registry import all_providers
+    from block_runtime.plugin import all_providers
 
     checks: dict[str, Callable[[], Finding]] = {
         "version": _version,
@@ -64,9 +64,10 @@ def _version() -> Finding:
 
 
 def _blocks() -> Finding:
-    from block_runtime.registry import all_blocks, broken
+    from block_runtime.plugin import all_blocks, broken_plugins
+    from exa_blocks.sources.registry import broken_sources
 
-    if reasons := broken():
+    if reasons := {**broken_sources(), **broken_plugins()}:
         raise UsageError(" ".join(reasons.values()))
     return "ok", f"{len(all_blocks())} installed"
 
@@ -79,25 +80,25 @@ def _full_text_search() -> Finding:
 
 
 def _journal() -> Finding:
-    from block_runtime.files import check_writable
-    from block_runtime.journal import Journal
+    from block_runtime import Journal
+    from block_runtime.plugin import check_writable
 
     journal = Journal()
     check_writable(journal.path)
     stranded = len(journal.runs(None, status="interrupted"))
-    more = f"; {show.count(stranded, 'interrupted run')} to resume or prune" * bool(stranded)
+    more = f"; {show.count(stranded, 'interrupted run')} to resume or prune" if stranded else ""
     return "ok", f"{journal.path} ({journal.path.stat().st_size / 1e6:.1f} MB){more}"
 
 
 def _cache() -> Finding:
-    from block_runtime.calls.cache import Cache
+    from block_runtime import Cache
 
     Cache().get("")
     return "ok", f"{(path := home() / 'cache.db')} ({path.stat().st_size / 1e6:.1f} MB)"
 
 
 def _provider(provider: Provider) -> Finding:
-    from block_runtime.calls.credentials import Credentials
+    from block_runtime import Credentials
 
     credentials = Credentials()
     if not credentials.key(provider) and provider.needs_key:

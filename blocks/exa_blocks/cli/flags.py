@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from block_runtime.errors import UsageError
+from block_runtime import UsageError
 
 if TYPE_CHECKING:
-    from block_runtime.block import JsonSchema
+    from block_runtime.plugin import JsonSchema
 
 _SHORT = {"--number-of-results": ["-n"]}
 _METAVARS = {"integer": "N", "number": "N", "object": "JSON"}
@@ -35,8 +35,7 @@ class BlockCommand(click.Command):
     @cached_property
     def _block_flags(self) -> list[click.Parameter]:
         """`contents.text.max_characters` is `--text.max-characters`."""
-        from block_runtime.block import json_schema
-        from block_runtime.registry import find_block
+        from block_runtime.plugin import find_block, json_schema
 
         pins = json_schema(find_block(self._block).Input)["properties"]
         others = [pin for pin in pins if pin != self.params[0].name]
@@ -91,7 +90,7 @@ def _read(schema: JsonSchema, ctx: click.Context, flag: click.Parameter, text: s
     """A value, read as `-i` and a spreadsheet's cells are."""
     if text is None:
         return None
-    from block_runtime.tables.cells import from_text
+    from block_runtime.plugin import from_text
 
     try:
         return from_text(text, schema)

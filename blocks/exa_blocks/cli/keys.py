@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from block_runtime.errors import UsageError, suggest
-from block_runtime.home import home
+from block_runtime import UsageError
+from block_runtime.plugin import home, suggest
 from exa_blocks.cli import show
 from exa_blocks.cli.options import json_option
 
@@ -36,8 +36,8 @@ def keys(ctx: click.Context, as_json: bool) -> None:
 @json_option
 def list_keys(as_json: bool) -> None:
     """Tell where each provider's key comes from."""
-    from block_runtime.calls.credentials import Credentials, stored_keys
-    from block_runtime.registry import all_providers
+    from block_runtime import Credentials
+    from block_runtime.plugin import all_providers, stored_keys
 
     providers, credentials = all_providers(), Credentials()
     found: list[dict[str, str | None]] = []
@@ -60,7 +60,8 @@ def list_keys(as_json: bool) -> None:
 @click.pass_context
 def set_key(ctx: click.Context, label: str) -> None:
     """Store a key, which is asked for or read from a pipe, where only you can read it."""
-    from block_runtime.calls.credentials import Credentials, key_label, store_key
+    from block_runtime import Credentials
+    from block_runtime.plugin import key_label, store_key
 
     if ctx.args:
         raise UsageError("A key on the command line stays in the shell's history. Leave it out.")
@@ -84,7 +85,7 @@ def set_key(ctx: click.Context, label: str) -> None:
 @click.argument("label")
 def remove(label: str) -> None:
     """Remove a stored key."""
-    from block_runtime.calls.credentials import store_key, stored_keys
+    from block_runtime.plugin import store_key, stored_keys
 
     stored = {known.lower(): known for known in stored_keys()}
     if label.lower() not in stored:
@@ -96,7 +97,7 @@ def remove(label: str) -> None:
 
 def _read_label(label: str) -> tuple[Provider, str | None]:
     """A wrong label is not repeated, as it may be a key that was pasted in its place."""
-    from block_runtime.registry import all_providers
+    from block_runtime.plugin import all_providers
 
     providers = all_providers()
     provider, colon, name = label.partition(":")

@@ -1,13 +1,15 @@
 """`mcp`: the tools for AI agents, over the Model Context Protocol."""
 
+from typing import Any
+
 import click
 
-from block_runtime.errors import UsageError
+from block_runtime import UsageError
 from exa_blocks.cli import show
 from exa_blocks.cli.options import Setup, call_options, sandbox_options, with_setup
 
 TOKEN = "EXA_BLOCKS_MCP_TOKEN"
-_SHORTEST_TOKEN = 16
+MIN_TOKEN_CHARACTERS = 16
 
 
 @click.command()
@@ -37,40 +39,57 @@ def mcp(
 
     It speaks on standard input and output. --budget is the cap for the server's whole lifetime.
     """
-    import asyncio
-    import secrets
     from importlib.metadata import version
+
+    import anyio
 
     if version("mcp").startswith("1."):  # as beside AutoGPT's backend, which locks that one
         raise UsageError("This command needs a newer mcp. Run: pip install 'mcp>=2'")
 
-    from block_runtime.calls.credentials import Credentials
-    from block_runtime.server.mcp import loopback_socket, mcp_server, serve_http, serve_stdio
-    from block_runtime.tools.budget import ToolBudget, memory_cache
-    from block_runtime.tools.replies import DEFAULT_SIZE
-    from block_runtime.tools.tool import Toolbox, tool_for
+    from block_runtime import Cache
+    from block_runtime.plugin import (
+        DEFAULT_REPLY_CHARACTERS,
+        Toolbox,
+        ToolBudget,
+        mcp_server,
+        serve_stdio,
+        tool_for,
+    )
     from exa_blocks.templates import load_graph
     from exa_blocks.tools.catalogue import default_tools
 
     named = [*map(tool_for, map(load_graph, graphs)), *map(tool_for, blocks)]
     if no_defaults and not named:
         raise UsageError("--no-defaults leaves no tool. Add --graph or --block.")
-    with setup.options() as options:
-        credentials = options["credentials"] or Credentials()
-        toolbox = Toolbox(
-            ToolBudget(setup.budget, options.get("cache") or memory_cache(ttl=0), "--budget"),
-            max_characters=DEFAULT_SIZE if max_characters is None else max_characters,
-            credentials=credentials,
-        )
-        server = mcp_server(([] if no_defaults else default_tools(credentials)) + named, toolbox)
-        if port is None:
-            return asyncio.run(serve_stdio(server))
-        chosen = Credentials().setting(TOKEN)
-        if chosen and len(chosen) < _SHORTEST_TOKEN:
-            raise UsageError(f"{TOKEN} needs {_SHORTEST_TOKEN} characters or more. Or unset it.")
-        token = chosen or secrets.token_urlsafe(24)
-        with loopback_socket(port) as listener:
-            url = f"http://127.0.0.1:{listener.getsockname()[1]}/mcp"
-            shown = f"${TOKEN}" if chosen else token
-            show.note(f"Serving {url} to clients that send Authorization: Bearer {shown}")
-            asyncio.run(serve_http(server, listener, token))
+    credentials = setup.credentials()
+    seconds = setup.options()["cache_seconds"]
+    toolbox = Toolbox(
+        ToolBudget(setup.budget, Cache(ttl=seconds), "--budget"),
+        max_characters=DEFAULT_REPLY_CHARACTERS if max_characters is None else max_characters,
+        credentials=credentials,
+        allow_private=setup.allow_private,
+    )
+    server = mcp_server(([] if no_defaults else default_tools(credentials)) + named, toolbox)
+    if port is None:
+        anyio.run(serve_stdio, server)
+    else:
+        _serve_on_port(server, port)
+
+
+def _serve_on_port(server: Any, port: int) -> None:
+    import secrets
+
+    import anyio
+
+    from block_runtime import Credentials
+    from block_runtime.plugin import loopback_socket, serve_http
+
+    chosen = Credentials().setting(TOKEN)
+    if chosen and len(chosen) < MIN_TOKEN_CHARACTERS:
+        raise UsageError(f"{TOKEN} needs {MIN_TOKEN_CHARACTERS} characters or more. Or unset it.")
+    token = chosen or secrets.token_urlsafe(24)
+    with loopback_socket(port) as listener:
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}/mcp"
+        shown = f"${TOKEN}" if chosen else token
+        show.note(f"Serving {url} to clients that send Authorization: Bearer {shown}")
+        anyio.run(serve_http, server, listener, token)

@@ -8,18 +8,16 @@ from dataclasses import dataclass, field, fields
 from decimal import Decimal
 from functools import partial, wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
 import click
 
-from block_runtime.errors import UsageError, suggest
-from block_runtime.money import DEFAULT_CAP, dollars
+from block_runtime import UsageError
+from block_runtime.plugin import DEFAULT_CAP, dollars, suggest
 
 if TYPE_CHECKING:
-    from block_runtime import Credentials, Graph, Run, RunResult
-    from block_runtime.engine.run import Options
-    from block_runtime.events import Event
-    from block_runtime.tables import Batch
+    from block_runtime import Credentials, Graph, RunResult
+    from block_runtime.plugin import Batch, Options, PreparedRun
 
 F = TypeVar("F", bound=Callable[..., Any])
 FILE = click.Path(dir_okay=False, path_type=Path)
@@ -35,77 +33,79 @@ class Setup:
     budget: Decimal | None = None
     no_cache: bool = False
     cache_minutes: float = 15
+    cache_minutes_typed: bool = False
     allow_private: bool = False
     record: Path | None = None
     replay: Path | None = None
     database: str | None = field(default=None, repr=False)
 
-    @contextmanager
-    def options(self) -> Iterator[Options]:
-        """A run's options. The sandbox serves, and the tape records, until the `with` ends."""
-        from block_runtime.calls.cache import Cache
+    def options(self) -> Options:
+        """Those of a new run."""
+        options: Options = {"cache_seconds": self.cache_minutes * 60}
+        return options | self.typed_options()
 
-        if self.record and self.replay:
-            raise UsageError("Give either --record or --replay.")
-        with ExitStack() as stack:
-            options: Options = {"credentials": self._credentials(stack), "budget": self.budget}
-            if not self.no_cache:
-                options["cache"] = Cache(ttl=self.cache_minutes * 60)
-            if path := self.record or self.replay:
-                from block_runtime.calls.tape import Tape
+    def typed_options(self) -> Options:
+        """Only what was typed, as a resumed run keeps the rest of its settings."""
+        options: Options = {
+            "budget": self.budget,
+            "sandbox": self.sandbox,
+            "sandbox_docs": self.docs,
+        }
+        if self.no_cache:
+            options["cache_seconds"] = 0
+        elif self.cache_minutes_typed:
+            options["cache_seconds"] = self.cache_minutes * 60
+        if self.allow_private:
+            options["allow_private"] = True
+        return options
 
-                tape = Tape(path, "record" if self.record else "replay")
-                options["tape"] = stack.enter_context(tape)
-            yield options
+    def credentials(self) -> Credentials:
+        """Those that a new run gets, for a command that has to know its keys beforehand."""
+        from block_runtime import Credentials
+        from block_runtime.plugin import sandbox_credentials
+
+        if self.docs and not self.sandbox:
+            raise UsageError("--docs gives the sandbox its pages. Add --sandbox.")
+        if not self.sandbox:
+            return Credentials()
+        return sandbox_credentials(str(self.docs.expanduser().absolute()) if self.docs else None)
 
     def run(
         self,
         graph: Graph,
         inputs: Mapping[str, Any],
         *,
-        listeners: Iterable[Callable[[Event], None]] = (),
         progress: bool = True,
+        **more: Unpack[Options],
     ) -> RunResult:
         """Run a graph in the foreground. After Ctrl-C it gives what was finished."""
         from exa_blocks.cli.watch import watch
 
-        with self.options() as options:
-            options["listeners"] = listeners
-            return watch(self.new_run(graph, inputs, options), progress=progress)
+        with self.new_run(graph, inputs, more) as run:
+            return watch(run, progress=progress)
 
+    @contextmanager
     def new_run(
-        self, graph: Graph, inputs: Mapping[str, Any], options: Options, batch: Batch | None = None
-    ) -> Run:
-        """A run in the journal. A replay is a test, and leaves no trace there."""
-        from block_runtime.engine.run import Run
-        from block_runtime.journal import open_journal
+        self, graph: Graph, inputs: Mapping[str, Any], more: Options
+    ) -> Iterator[PreparedRun]:
+        """A run in the journal, unless it is a replay. A recording is saved at the end."""
+        from block_runtime import Run
+        from block_runtime.plugin import open_journal
 
-        if self.replay:
-            options["each"] = batch.inputs if batch else None
-            return Run(graph, inputs, **options)
-        details = {
-            "docs": self.docs and str(self.docs.expanduser().absolute()),
-            "no_cache": self.no_cache or not self.cache_minutes,
-            "allow_private": self.allow_private,
-        }
-        journal = open_journal(self.database)
-        return journal.new_run(graph, inputs, batch=batch, details=details, **options)
+        if self.record and self.replay:
+            raise UsageError("Give either --record or --replay.")
+        options = self.options() | more
+        with ExitStack() as stack:
+            if path := self.record or self.replay:
+                from block_runtime.plugin import Tape
 
-    def _credentials(self, stack: ExitStack) -> Credentials:
-        from block_runtime.calls.credentials import Credentials
-        from block_runtime.calls.guard import ALLOW_PRIVATE
-
-        if self.docs and not self.sandbox:
-            raise UsageError("--docs gives the sandbox its pages. Add --sandbox.")
-        if self.sandbox:
-            from exa_blocks.sandbox import Sandbox
-
-            credentials = stack.enter_context(Sandbox(self.docs)).credentials
-        else:
-            credentials = Credentials()
-        if self.allow_private:
-            credentials.variables[ALLOW_PRIVATE] = "1"
-        return credentials
+                options["tape"] = stack.enter_context(
+                    Tape(path, "record" if self.record else "replay")
+                )
+            if self.replay:
+                yield Run(graph, inputs, **options)
+            else:
+                yield open_journal(self.database).new_run(graph, inputs, **options)
 
 
 def _amount(ctx: click.Context, option: click.Parameter, text: str | None) -> Decimal | None:
@@ -115,7 +115,7 @@ def _amount(ctx: click.Context, option: click.Parameter, text: str | None) -> De
 
 
 def _setting(variable: str) -> str | None:
-    from block_runtime.calls.credentials import Credentials
+    from block_runtime import Credentials
 
     return Credentials().setting(variable)
 
@@ -187,7 +187,9 @@ def with_setup(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def call(**arguments: Any) -> None:
         shared = {f.name: arguments.pop(f.name) for f in fields(Setup) if f.name in arguments}
-        command(setup=Setup(**shared), **arguments)
+        source = click.get_current_context().get_parameter_source("cache_minutes")
+        typed = source is click.core.ParameterSource.COMMANDLINE
+        command(setup=Setup(**shared, cache_minutes_typed=typed), **arguments)
 
     return call
 
@@ -199,7 +201,7 @@ def read_inputs(graph: Graph, given: Iterable[str]) -> dict[str, Any]:
     """The values of `-i NAME=VALUE`, each as the type that the graph declares."""
     inputs: dict[str, Any] = {}
     for pair in given:
-        from block_runtime.tables.cells import from_text, name_key
+        from block_runtime.plugin import from_text, name_key
 
         typed, equals, text = pair.partition("=")
         if not equals:
@@ -227,7 +229,7 @@ def read_rows(
         if sheet:
             raise UsageError("--sheet names a sheet of the file given with --each. Add that.")
         return None
-    from block_runtime.tables import read_batch
+    from block_runtime.plugin import read_batch
     from exa_blocks.cli import show
 
     batch = read_batch(each, graph.inputs, given=inputs, sheet=sheet)

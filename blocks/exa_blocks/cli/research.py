@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
-from block_runtime.errors import UsageError, describe_invalid
+from block_runtime import UsageError
+from block_runtime.plugin import describe_invalid
 from exa_blocks.cli import show
 from exa_blocks.cli.options import Setup, run_options
 
@@ -118,8 +119,7 @@ def _run(block: type[Block], given: Json, pins: list[str], setup: Setup) -> RunR
     """A wrong flag, a missing key or a missing model is found before the run."""
     from pydantic import ValidationError
 
-    from block_runtime.engine.api import block_graph
-    from exa_blocks.cli.watch import watch
+    from block_runtime.plugin import block_graph
     from exa_blocks.research.blocks import ResearchSearchBlock, check_keys
     from exa_blocks.research.openclaw import with_openclaw_keys
     from exa_blocks.research.rerank import load_model
@@ -128,28 +128,21 @@ def _run(block: type[Block], given: Json, pins: list[str], setup: Setup) -> RunR
         inputs = block.Input.model_validate(given)
     except ValidationError as error:
         raise UsageError(describe_invalid(error), "invalid_input") from None
-    with setup.options() as options:
-        credentials = options["credentials"]
-        assert credentials
-        if not credentials.setting("GITHUB_TOKEN"):
-            credentials.variables["GITHUB_TOKEN"] = credentials.setting("GH_TOKEN") or ""
-        if isinstance(inputs, ResearchSearchBlock.Input):
-            keys = options["credentials"] = with_openclaw_keys(credentials)
-            check_keys(inputs, lambda provider: bool(setup.replay) or not keys.missing(provider))
-            if inputs.rerank:
-                load_model(inputs.rerank_model)
-        return watch(setup.new_run(block_graph(block, given, pins), given, options))
+    credentials = setup.credentials()
+    if not credentials.setting("GITHUB_TOKEN"):
+        credentials.variables["GITHUB_TOKEN"] = credentials.setting("GH_TOKEN") or ""
+    if isinstance(inputs, ResearchSearchBlock.Input):
+        credentials = with_openclaw_keys(credentials)
+        check_keys(inputs, lambda provider: bool(setup.replay) or not credentials.missing(provider))
+        if inputs.rerank:
+            load_model(inputs.rerank_model)
+    return setup.run(block_graph(block, given, pins), given, credentials=credentials)
 
 
 def _search_layer_fields(result: RunResult, given: Json) -> Json:
-    """Its fields, where an absent value is left out as it does, and then ours."""
-    outputs, run = result.outputs, result.to_dict()
-    asked = given.get("queries") or list(filter(None, [given["query"]]))
-    plan = outputs.get("plan") or {
-        "mode": given.get("mode") if asked else "extract-refs-only",
-        "intent": given.get("intent"),
-        "queries": asked,
-    }
+    """The search-layer skill's fields, without the null ones as it prints them, then ours."""
+    outputs, run = result.outputs, result.overview()
+    plan = outputs.get("plan") or _plan_as_asked(given)
     results = outputs.get("results") or []
     optional = {
         "answer": outputs.get("answer"),
@@ -164,6 +157,13 @@ def _search_layer_fields(result: RunResult, given: Json) -> Json:
         **_present(optional),
         **{name: run[name] for name in ("status", "errors", "notices", "cost")},
     }
+
+
+def _plan_as_asked(given: Json) -> Json:
+    """For a run that failed before it had a plan, or only lists references."""
+    queries = given.get("queries") or ([given["query"]] if given["query"] else [])
+    mode = given.get("mode") if queries else "extract-refs-only"
+    return {"mode": mode, "intent": given.get("intent"), "queries": queries}
 
 
 def _present(fields: Json) -> Json:

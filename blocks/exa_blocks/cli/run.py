@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import sys
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from block_runtime.errors import UsageError
+from block_runtime import UsageError
 from exa_blocks.cli import show
 from exa_blocks.cli.options import (
     FILE,
@@ -29,8 +28,7 @@ from exa_blocks.cli.options import (
 from exa_blocks.cli.output import Output
 
 if TYPE_CHECKING:
-    from block_runtime import Graph
-    from block_runtime.journal import Request, Summary
+    from block_runtime.plugin import Options, RunDescription
 
 _output_options = together(
     click.option(
@@ -73,9 +71,9 @@ def run(
     loaded = load_graph(graph)
     inputs = read_inputs(loaded, given)
     _check_output(out, each, Path(graph), setup.record, setup.replay)
-    output = Output(read_rows(loaded, inputs, each, sheet), out, setup.as_json, quiet, detach)
-    with setup.options() as options:
-        output.follow(setup.new_run(loaded, inputs, options, output.batch))
+    options = _output_settings(out) | {"batch": read_rows(loaded, inputs, each, sheet)}
+    with setup.new_run(loaded, inputs, options) as prepared:
+        Output(out, setup.as_json, quiet, detach).follow(prepared)
 
 
 @click.command()
@@ -104,59 +102,39 @@ def resume(
     -i gives secret inputs again, as they are not stored. --each gives the batch's file again, with
     cells mended.
     """
-    from block_runtime.calls.gateway import RESEND
-    from block_runtime.journal import open_journal
+    from block_runtime.plugin import open_journal
 
     journal = open_journal(setup.database)
     summary = journal.find(run_id)
-    request = journal.request(summary.run_id)
-    graph = request.rebuilt()
+    stored = journal.request(summary.run_id)
     _check_output(out, each)
-    mended = read_rows(graph, request.inputs | dict.fromkeys(request.secrets), each, sheet)
-    secrets = _secrets(graph, request, given)
-    output = Output(mended or request.batch, out, setup.as_json, quiet, detach)
-    with _as_before(setup, summary, request).options() as options:
-        if resend and (credentials := options["credentials"]):
-            credentials.variables[RESEND] = "1"
-        resumed = journal.resume(
-            summary.run_id, secrets=secrets, batch=mended, request=request, **options
-        )
-        if not quiet:
-            spent = show.usd(summary.usd)
-            show.note(
-                f"Resuming {summary.run_id} ({summary.name}): {summary.status}, {spent} spent."
-            )
-        output.follow(resumed)
+    mended = read_rows(stored.graph, stored.inputs | dict.fromkeys(stored.secrets), each, sheet)
+    options = setup.typed_options() | _output_settings(out) | {"batch": mended, "resend": resend}
+    resumed = journal.resume(stored, secrets=_secrets(stored, given), **options)
+    if not quiet:
+        spent = show.usd(summary.usd)
+        show.note(f"Resuming {summary.run_id} ({summary.name}): {summary.status}, {spent} spent.")
+    Output(out, setup.as_json, quiet, detach).follow(resumed)
+
+
+def _output_settings(out: Path | None) -> Options:
+    """A monitor's items count as seen only once the results are printed or written."""
+    return {"output_file": str(out.absolute()) if out else None, "deliver_later": True}
 
 
 def _check_output(out: Path | None, each: Path | None, *others: Path | None) -> None:
     if out:
-        from block_runtime.tables import check_output
+        from block_runtime.plugin import check_output
 
         check_output(out, each)
         if out.resolve() in [path.resolve() for path in others if path]:
             raise UsageError(f"The run needs {out} itself. Give the results another name.")
 
 
-def _secrets(graph: Graph, request: Request, given: tuple[str, ...]) -> dict[str, Any]:
-    secrets = read_inputs(graph, given)
-    for name in request.secrets:
+def _secrets(stored: RunDescription, given: tuple[str, ...]) -> dict[str, Any]:
+    secrets = read_inputs(stored.graph, given)
+    for name in stored.secrets:
         if name not in secrets and sys.stdin.isatty():
             typed = click.prompt(f"The secret input '{name}'", hide_input=True, err=True)
-            secrets |= read_inputs(graph, [f"{name}={typed}"])
+            secrets |= read_inputs(stored.graph, [f"{name}={typed}"])
     return secrets
-
-
-def _as_before(setup: Setup, summary: Summary, request: Request) -> Setup:
-    """The sandbox, and the flags that the run began with, need not be typed again."""
-    from block_runtime.journal.record import SERVED
-
-    details = request.details
-    sandbox = setup.sandbox or summary.sandbox not in ("", SERVED)
-    return replace(
-        setup,
-        sandbox=sandbox,
-        docs=setup.docs or (Path(details["docs"]) if sandbox and details.get("docs") else None),
-        no_cache=setup.no_cache or bool(details.get("no_cache")),
-        allow_private=setup.allow_private or bool(details.get("allow_private")),
-    )

@@ -4,20 +4,23 @@ from __future__ import annotations
 
 import json
 import time
+from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
+from decimal import Decimal
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
-from block_runtime.errors import UsageError, suggest
-from block_runtime.money import ZERO, as_text
+from block_runtime import UsageError
+from block_runtime.plugin import ZERO, as_text, suggest
 from exa_blocks.cli import show
 from exa_blocks.cli.options import FILE, database_option, json_option, together
 from exa_blocks.cli.output import write_out
 
 if TYPE_CHECKING:
-    from block_runtime.journal import Journal, Summary
+    from block_runtime import Journal
+    from block_runtime.plugin import RunDescription, RunSummary
 
 _STATUSES = ["ok", "partial", "failed", "over_budget", "cancelled", "running", "interrupted"]
 _TYPED = click.core.ParameterSource.COMMANDLINE
@@ -32,7 +35,7 @@ _list_options = together(
 
 
 def _journal() -> Journal:
-    from block_runtime.journal import open_journal
+    from block_runtime.plugin import open_journal
 
     return open_journal(click.get_current_context().meta["database"])
 
@@ -93,26 +96,36 @@ def show_run(
     """Show a run's inputs, result and bill, or its firings."""
     journal = _journal()
     run = journal.find(run_id)
-    request = journal.request(run.run_id)
-    if node or row or after:
-        if node and node.partition("/")[0] not in (nodes := request.rebuilt().nodes):
-            raise UsageError(f"The run has no node '{node}'.{suggest(node, nodes)}", "unknown_node")
-        page = journal.firings(run.run_id, node=node, row=_path(row), after=after, limit=limit + 1)
-        show.data(page[:limit]) if as_json else _print_firings(page[:limit])
-        if len(page) > limit:
-            show.note(f"There are more: add --after {page[limit - 1]['id']}.")
+    asked = journal.request(run.run_id)
+    if not (node or row or after):
+        _show_whole(journal, run, asked, as_json)
         return
+    if node and node.partition("/")[0] not in (nodes := asked.graph.nodes):
+        raise UsageError(f"The run has no node '{node}'.{suggest(node, nodes)}", "unknown_node")
+    page = journal.firings(run.run_id, node=node, row=_path(row), after=after, limit=limit + 1)
+    if as_json:
+        show.data(page[:limit])
+    else:
+        _print_firings(page[:limit])
+    if len(page) > limit:
+        show.note(f"There are more: add --after {page[limit - 1]['id']}.")
+
+
+def _show_whole(journal: Journal, run: RunSummary, asked: RunDescription, as_json: bool) -> None:
     result = journal.result(run.run_id)
     if as_json:
-        asked = {"graph": request.graph, "inputs": request.inputs}
-        show.data(run.to_dict() | asked | (result.to_dict() if result else {}))
+        fields = run.to_dict() | {"graph": asked.graph.to_dict(), "inputs": asked.inputs}
+        if result:
+            show.result_as_data(result, **fields)
+        else:
+            show.data(fields)
         return
-    inputs = request.inputs | dict.fromkeys(request.secrets, "(secret)")
+    inputs = asked.inputs | dict.fromkeys(asked.secrets, "(secret)")
     overview = _overview(run) | {"cap": show.usd(run.cap), "inputs": inputs}
     show.fields({name: value for name, value in overview.items() if value})
     if result:
         show.text("")
-        show.results(result, request.batch)
+        show.results(result, asked.batch)
         show.report(result)
     elif run.status == "interrupted":
         show.note(f"Its process died. To go on: exa-blocks resume {run.run_id}")
@@ -167,17 +180,21 @@ def prune(
     if bool(run_ids) == (older_than is not None or keep is not None):
         raise UsageError("Either name the runs to delete, or give --older-than DAYS or --keep N.")
     journal = _journal()
-    if not run_ids:
-        before = datetime.now(UTC) - timedelta(days=older_than or 0)
-        old = (run for run in journal.runs(None, keep or 0) if (run.ended or run.started) < before)
-        run_ids = tuple(run.run_id for run in old)
+    run_ids = run_ids or _old_runs(journal, older_than or 0, keep or 0)
     chosen = {journal.find(run_id).run_id for run_id in run_ids}
     pruned = journal.prune(chosen)
     if as_json:
         show.data({"pruned": pruned})
     else:
-        spared = f" Kept {len(chosen) - pruned} under way." * (pruned < len(chosen))
+        spared = f" Kept {len(chosen) - pruned} under way." if pruned < len(chosen) else ""
         show.note(f"Deleted {show.count(pruned, 'run')}.{spared}")
+
+
+def _old_runs(journal: Journal, days: float, keep: int) -> tuple[str, ...]:
+    before = datetime.now(UTC) - timedelta(days=days)
+    return tuple(
+        run.run_id for run in journal.runs(None, keep) if (run.ended or run.started) < before
+    )
 
 
 @runs.command()
@@ -193,7 +210,7 @@ def spending(
 ) -> None:
     """Total what real runs cost."""
     journal, day = _journal(), since.date() if since else None
-    groups = {
+    groups: dict[str, dict[str, Decimal]] = {
         group: journal.spending(group, since=day, sandbox=sandbox)
         for group in ("day", "graph", "block")
         if by in (None, group)
@@ -206,12 +223,9 @@ def spending(
         }
         show.data({"usd": as_text(total), "sandbox": sandbox, **parts})
         return
-    for group, totals in groups.items():
-        if totals:
-            lines = [(label, show.usd(usd)) for label, usd in totals.items()]
-            show.table([group, "cost"], lines, right=["cost"])
-            show.text("")
-    show.text(f"Total: {show.usd(total)}{' in the sandbox, where nothing is billed' * sandbox}.")
+    _print_spending(groups)
+    where = " in the sandbox, where nothing is billed" if sandbox else ""
+    show.text(f"Total: {show.usd(total)}{where}.")
     if not (total or sandbox) and journal.spending(since=day, sandbox=True):
         show.note("Sandbox runs are counted apart: add --sandbox.")
 
@@ -220,17 +234,29 @@ for _command in (runs, *runs.commands.values()):
     database_option(expose_value=False, callback=_keep_database)(_command)
 
 
-def _overview(run: Summary) -> dict[str, str]:
+def _overview(run: RunSummary) -> dict[str, str]:
     return {
         "run": run.run_id,
         "started": f"{run.started.astimezone():%Y-%m-%d %H:%M}",
-        "graph": run.name + " (sandbox)" * bool(run.sandbox),
+        "graph": show.run_name(run.name, sandbox=run.sandbox),
         "status": run.status,
         "rows": "" if run.rows is None else f"{run.rows:,}",
-        "cost": "billed apart"
-        if run.estimated and not run.usd
-        else "~" * run.estimated + show.usd(run.usd),
+        "cost": _cost(run),
     }
+
+
+def _cost(run: RunSummary) -> str:
+    if not run.estimated:
+        return show.usd(run.usd)
+    return f"~{show.usd(run.usd)}" if run.usd else "billed apart"
+
+
+def _print_spending(groups: Mapping[str, Mapping[str, Decimal]]) -> None:
+    for group, totals in groups.items():
+        if totals:
+            lines = [(label, show.usd(usd)) for label, usd in totals.items()]
+            show.table([group, "cost"], lines, right=["cost"])
+            show.text("")
 
 
 def _path(row: str | None) -> list[int]:
@@ -249,6 +275,6 @@ def _print_firings(firings: list[dict[str, Any]]) -> None:
         lines += [(f"! {error['code']}", error["message"]) for error in firing["errors"]]
         for label, value in lines:
             said = json.dumps(value, ensure_ascii=False)
-            show.text(f"  {label}: {said[:200]}{'…' * (len(said) > 200)}")
+            show.text(f"  {label}: {show.cut(said, 200)}")
     if not firings:
         show.note("No firing matches.")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from block_runtime.money import as_text
+from block_runtime.plugin import as_text
 from exa_blocks.sandbox.faults import Fault
 
 

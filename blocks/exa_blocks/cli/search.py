@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from block_runtime.text import printable
+from block_runtime.plugin import printable
 from exa_blocks.cli import show
 from exa_blocks.cli.flags import BlockCommand, flag_values
 from exa_blocks.cli.options import Setup, run_options
@@ -60,8 +60,7 @@ def similar(setup: Setup, **flags: Any) -> None:
 @_command("exa.answer", "query")
 def answer(setup: Setup, query: tuple[str, ...], **flags: Any) -> None:
     """Answer a question, with sources."""
-    from block_runtime.engine.api import block_graph
-    from block_runtime.events import Event, Progress
+    from block_runtime.plugin import Event, Progress, block_graph
 
     inputs = flag_values(flags) | {"query": " ".join(query)}
     prose = _Prose()
@@ -79,7 +78,7 @@ def answer(setup: Setup, query: tuple[str, ...], **flags: Any) -> None:
 
     live = sys.stdout.isatty() and not setup.as_json
     graph = block_graph("exa.answer", inputs)
-    result = setup.run(graph, inputs, listeners=[listen] * live, progress=not live)
+    result = setup.run(graph, inputs, listeners=[listen] if live else [], progress=not live)
     show.finish(result, setup.as_json, finish)
 
 
@@ -98,12 +97,14 @@ class _Prose:
         for place, word in enumerate(words):
             if 0 < self._column > self._width - len(word) and word.strip():
                 words[place] = word = "\n" + word.lstrip()
-            self._column = len(word.rpartition("\n")[2]) + self._column * ("\n" not in word)
+            if "\n" in word:
+                self._column = 0
+            self._column += len(word.rpartition("\n")[2])
         show.text("".join(words), end="")
 
 
 def _pages(setup: Setup, block: str, inputs: Data) -> None:
-    from block_runtime.engine.api import block_graph
+    from block_runtime.plugin import block_graph
 
     as_context = bool(inputs.get("contents", inputs).get("context"))
     result = setup.run(block_graph(block, inputs), inputs)
@@ -135,12 +136,14 @@ def _table(pages: list[Data]) -> None:
 
 def _print_heading(number: int, page: Data) -> None:
     heading = f"{number}. {' '.join((page['title'] or 'Untitled').split())}"
-    click.secho("\n" * (number > 1) + printable(heading), bold=True)
+    if number > 1:
+        show.text("")
+    click.secho(printable(heading), bold=True)
     show.text("  ".join(filter(None, [page["url"], _day(page), page["author"]])))
 
 
 def _print_views(page: Data) -> None:
-    from block_runtime.tables.cells import to_text
+    from block_runtime.plugin import to_text
 
     listed = {"subpages": page["subpages"], **(page["extras"] or {})}
     parts = [

@@ -3,36 +3,32 @@
 from __future__ import annotations
 
 import json
+import re
 import sys
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import replace
 from decimal import Decimal
-from itertools import islice
+from itertools import chain, islice
 from operator import methodcaller
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
-from block_runtime.money import as_text
-from block_runtime.text import printable
+from block_runtime.plugin import as_text, printable
 
 if TYPE_CHECKING:
-    from block_runtime.results import Cost, Failure, Notice, RunResult
-    from block_runtime.tables import Batch
+    from block_runtime import RunResult
+    from block_runtime.plugin import Batch, Cost, Failure, Notice
 
 TOLD_AT_ONCE = ("estimate_over_budget", "no_workers", "runs_here")
 """Notices that are printed before the first call, and not with the result."""
-_LISTED = 10
-_CELL = 300
-_BATCH_LINES = 50
-_PAGE = 1000
+MAX_LISTED = 10
+MAX_CELL_CHARACTERS = 300
+MAX_TERMINAL_LINES = 50
+_LINES_THAT_SET_WIDTHS = 1000
 _PROSE = ("brief", "report", "markdown")
 _COLOURS = {"ok": "green", "failed": "red"}
 # JSON lets these stand in a string, but a terminal would act on them.
-_ESCAPES = {
-    code: f"\\u{code:04x}"
-    for code in (*range(0x7F, 0xA0), *range(0x202A, 0x202F), *range(0x2066, 0x206A))
-}
+_ACTED_ON = re.compile("[\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def text(message: str, *, end: str = "\n") -> None:
@@ -52,15 +48,21 @@ def data(value: Any, *, indent: int | None = 2) -> None:
     click.echo(_json(value, indent if sys.stdout.isatty() else None))
 
 
-def result_as_data(result: RunResult) -> None:
-    """Into a pipe, a batch's rows go a few at a time, as they may be many."""
-    if not (rows := result.rows) or sys.stdout.isatty():
-        data(result)
+def result_as_data(result: RunResult, /, **more: Any) -> None:
+    """Print a result as JSON, with the fields `more`. A long batch goes a row at a time."""
+    if sys.stdout.isatty() and len(result.outcomes) <= MAX_TERMINAL_LINES:
+        data(more | result.to_dict())
         return
-    click.echo(_json(replace(result, rows=None)).removesuffix("}") + ', "rows": [', nl=False)
-    for start in range(0, len(rows), _PAGE):
-        click.echo(", " * bool(start) + _json(rows[start : start + _PAGE])[1:-1], nl=False)
-    click.echo("]}")
+    sys.stdout.writelines(result.json_parts(_json, **more))
+    click.echo()
+
+
+def run_name(name: str, *, sandbox: bool) -> str:
+    return f"{name} (sandbox)" if sandbox else name
+
+
+def cut(text: str, size: int = MAX_CELL_CHARACTERS) -> str:
+    return f"{text[:size]}…" if len(text) > size else text
 
 
 def usd(amount: Decimal) -> str:
@@ -69,7 +71,7 @@ def usd(amount: Decimal) -> str:
 
 
 def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def markdown(source: str) -> None:
@@ -95,27 +97,33 @@ def table(
     columns: Sequence[str], rows: Iterable[Sequence[Any]], *, right: Collection[str] = ()
 ) -> None:
     """Fitted to a terminal. In a pipe, each row is whole and on one line."""
-    lines = [[_cell(value) for value in row] for row in (columns, *rows)]
-    if not sys.stdout.isatty():
-        widths = [min(60, max(map(len, cells))) for cells in zip(*lines, strict=True)]
-        align = [str.rjust if column in right else str.ljust for column in columns]
-        for line in lines:
-            click.echo(
-                "  ".join(f(c, w) for f, c, w in zip(align, line, widths, strict=True)).rstrip()
-            )
+    if sys.stdout.isatty():
+        _draw_table(columns, rows, right)
         return
+    lines = ([_cell(value) for value in row] for row in chain([columns], rows))
+    first = list(islice(lines, _LINES_THAT_SET_WIDTHS))
+    widths = [min(60, max(map(len, cells))) for cells in zip(*first, strict=True)]
+    aligners = [str.rjust if column in right else str.ljust for column in columns]
+    for line in chain(first, lines):
+        cells = zip(aligners, line, widths, strict=True)
+        click.echo("  ".join(align(cell, width) for align, cell, width in cells).rstrip())
+
+
+def _draw_table(
+    columns: Sequence[str], rows: Iterable[Sequence[Any]], right: Collection[str]
+) -> None:
     from rich import box
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
 
     drawn = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for column, heading in zip(columns, lines[0], strict=True):
+    for column in columns:
         drawn.add_column(
-            Text(heading), justify="right" if column in right else "left", overflow="fold"
+            Text(_cell(column)), justify="right" if column in right else "left", overflow="fold"
         )
-    for line in lines[1:]:
-        drawn.add_row(*(Text(_cut(cell)) for cell in line))
+    for row in rows:
+        drawn.add_row(*(Text(cut(_cell(value))) for value in row))
     Console().print(drawn)
 
 
@@ -123,14 +131,18 @@ def records(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     """A table or, where a terminal is too narrow for it, one record under another."""
     import shutil
 
+    if not sys.stdout.isatty():
+        table(columns, rows)
+        return
     lines = [[_cell(value) for value in row] for row in rows]
     width = sum(max(map(len, cells)) + 3 for cells in zip(columns, *lines, strict=True))
-    if not sys.stdout.isatty() or width <= shutil.get_terminal_size().columns:
+    if width <= shutil.get_terminal_size().columns:
         table(columns, lines)
         return
     for index, line in enumerate(lines):
-        text("", end="\n" * bool(index))
-        fields({name: _cut(cell) for name, cell in zip(columns, line, strict=True) if cell})
+        if index:
+            text("")
+        fields({name: cut(cell) for name, cell in zip(columns, line, strict=True) if cell})
 
 
 def fields(values: Mapping[str, Any]) -> None:
@@ -146,7 +158,7 @@ def outputs(values: Mapping[str, Any]) -> None:
     fields({name: value for name, value in values.items() if name not in long})
     for index, (name, value) in enumerate(long.items()):
         if len(values) > 1:
-            gap = "\n" * bool(index or len(long) < len(values))
+            gap = "\n" if index or len(long) < len(values) else ""
             click.secho(gap + printable(name), bold=True)
         _value(name, value)
 
@@ -154,11 +166,13 @@ def outputs(values: Mapping[str, Any]) -> None:
 def results(result: RunResult, batch: Batch | None) -> None:
     """A run's outputs or, for a batch, its table."""
     if batch and result.rows:
-        from block_runtime.tables.layout import batch_table
+        from block_runtime.plugin import batch_table
 
         laid_out = batch_table(batch, result.rows)
         lines = iter(laid_out.lines)
-        records(laid_out.columns, islice(lines, _BATCH_LINES if sys.stdout.isatty() else None))
+        records(
+            laid_out.columns, islice(lines, MAX_TERMINAL_LINES if sys.stdout.isatty() else None)
+        )
         if next(lines, None):
             note(f"For all the rows: exa-blocks runs export {result.run_id} --out FILE", "yellow")
     else:
@@ -173,21 +187,21 @@ def report(result: RunResult, told: Collection[str] = TOLD_AT_ONCE) -> None:
     """The notices but those whose codes are in `told`, the errors, the status and the bill."""
     notices = [n for n in result.notices if n.code not in told]
     of_nodes = [n for n in notices if n.node]
-    _some([notice(n) for n in of_nodes], "yellow")
-    _some(_grouped(result.errors), "red")
+    _note_first([notice(n) for n in of_nodes], "yellow")
+    _note_first(_grouped(result.errors), "red")
     for each in notices:
         if not each.node:
             note(notice(each), "yellow")
     summary = f"Run {result.run_id}: {result.status}."
     if result.rows is not None:
-        finished = sum(row.status == "ok" for row in result.rows)
-        summary += f" {finished:,} of {count(len(result.rows), 'row')} ok."
+        summary += f" {result.ok_rows:,} of {count(len(result.rows), 'row')} ok."
     note(f"{summary} {bill(result.cost)}", _COLOURS.get(result.status, "yellow"))
 
 
 def bill(cost: Cost) -> str:
     parts = ", ".join(f"{node} {usd(amount)}" for node, amount in cost.by_node.items())
-    line = f"Cost {usd(cost.usd)} ({count(cost.credits, 'credit')}{', estimated' * cost.estimated})"
+    estimated = ", estimated" if cost.estimated else ""
+    line = f"Cost {usd(cost.usd)} ({count(cost.credits, 'credit')}{estimated})"
     line += f": {parts}." if len(cost.by_node) > 1 else "."
     if cost.elsewhere:
         apart = ", ".join(f"{what}: {number:,}" for what, number in cost.elsewhere.items())
@@ -207,7 +221,7 @@ def finish(result: RunResult, as_json: bool, printer: Callable[[dict[str, Any]],
 
 def _json(value: Any, indent: int | None = None) -> str:
     encoded = json.dumps(value, ensure_ascii=False, indent=indent, default=methodcaller("to_dict"))
-    return encoded if encoded.isascii() else encoded.translate(_ESCAPES)
+    return encoded if encoded.isascii() else _ACTED_ON.sub(lambda c: f"\\u{ord(c[0]):04x}", encoded)
 
 
 def _wrapped(line: str, margin: int = 0) -> str:
@@ -227,30 +241,34 @@ def _is_long(value: Any) -> bool:
 
 
 def _value(name: str, value: Any) -> None:
-    if isinstance(value, str):
-        markdown(value) if name in _PROSE else text(value.rstrip("\n"))
+    if isinstance(value, str) and name in _PROSE:
+        markdown(value)
+    elif isinstance(value, str):
+        text(value.rstrip("\n"))
     elif isinstance(value, dict):
         fields(value)
-    elif isinstance(value, list) and value and all(isinstance(item, dict) for item in value):
-        filled = {
-            key: None for item in value for key in item if item[key] not in (None, "", [], {})
-        }
-        records(list(filled), ([item.get(key) for key in filled] for item in value))
     elif isinstance(value, list):
-        for item in value:
-            text(item if isinstance(item, str) else _cell(item))
+        _items(value)
     elif value is not None:
         text(_cell(value))
+
+
+def _items(items: list[Any]) -> None:
+    """Records as a table of the fields that any of them fills, and other items a line each."""
+    if items and all(isinstance(item, dict) for item in items):
+        filled = {
+            key: None for item in items for key in item if item[key] not in (None, "", [], {})
+        }
+        records(list(filled), ([item.get(key) for key in filled] for item in items))
+    else:
+        for item in items:
+            text(item if isinstance(item, str) else _cell(item))
 
 
 def _cell(value: Any) -> str:
     if not isinstance(value, str):
         value = "" if value is None else json.dumps(value, ensure_ascii=False)
     return printable(" ".join(value.split()))
-
-
-def _cut(cell: str) -> str:
-    return cell[:_CELL] + "…" * (len(cell) > _CELL)
 
 
 def _grouped(errors: Iterable[Failure]) -> list[str]:
@@ -260,14 +278,14 @@ def _grouped(errors: Iterable[Failure]) -> list[str]:
         rows.setdefault((error.node, error.code, error.message), []).append(error.row)
     lines = []
     for (node, code, message), struck in rows.items():
-        where = f" in {node}" * bool(node) + f" at row {struck[0]}" * bool(struck[0])
-        more = f" and {len(struck) - 1:,} more" * (len(struck) > 1)
+        where = (f" in {node}" if node else "") + (f" at row {struck[0]}" if struck[0] else "")
+        more = f" and {len(struck) - 1:,} more" if len(struck) > 1 else ""
         lines.append(f"Error ({code}){where}{more}: {message}")
     return lines
 
 
-def _some(lines: Sequence[str], colour: str) -> None:
-    for line in lines[:_LISTED]:
+def _note_first(lines: Sequence[str], colour: str) -> None:
+    for line in lines[:MAX_LISTED]:
         note(line, colour)
-    if len(lines) > _LISTED:
-        note(f"… and {len(lines) - _LISTED:,} more. --json lists them all.", colour)
+    if len(lines) > MAX_LISTED:
+        note(f"… and {len(lines) - MAX_LISTED:,} more. --json lists them all.", colour)

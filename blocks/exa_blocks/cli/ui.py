@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import threading
 import webbrowser
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,7 +14,7 @@ import click
 from exa_blocks.cli.options import Setup, call_options, database_option, sandbox_options, with_setup
 
 if TYPE_CHECKING:
-    from block_runtime.engine.run import Options
+    from block_runtime.plugin import Options
 
 
 @click.command()
@@ -37,40 +36,19 @@ def ui(folder: Path, port: int | None, no_open: bool, setup: Setup) -> None:
 
     With --sandbox, no run can reach a real provider.
     """
-    from block_runtime.journal import open_journal
-    from block_runtime.server.folder import Folder
-    from block_runtime.server.host import Host
-    from block_runtime.server.runs import Runs
-    from block_runtime.server.serve import Server
+    from block_runtime.plugin import Folder, Host, Runs, Server, open_journal
     from exa_blocks.templates import templates
 
-    with ExitStack() as stack:
-        starting = threading.Lock()
+    def options(sandbox: bool) -> Options:
+        return replace(setup, sandbox=sandbox, docs=setup.docs if sandbox else None).options()
 
-        @cache
-        def sandboxed() -> Options:
-            return stack.enter_context(replace(setup, sandbox=True).options())
-
-        def options(sandbox: bool) -> Options:
-            if sandbox:
-                with starting:
-                    return sandboxed().copy()
-            # Made anew each time, so that a key that was just stored is found.
-            with replace(setup, sandbox=False, docs=None).options() as real:
-                return real
-
-        if setup.docs:
-            sandboxed()
-        details = {"docs": setup.docs and str(setup.docs.resolve())}
-        runs = Runs(open_journal(setup.database))
-        server = Server(
-            Host(Folder(folder), runs, options, templates(), setup.sandbox, details), port
-        )
-        click.echo(
-            f"The builder for {folder.resolve()} is at this address. Ctrl-C stops it.", err=True
-        )
-        click.echo(server.url)
-        if not no_open:
-            threading.Thread(target=webbrowser.open, args=[server.url], daemon=True).start()
-        with suppress(KeyboardInterrupt):
-            server.serve_forever()
+    if setup.docs:
+        replace(setup, sandbox=True).credentials()  # so that a wrong folder is told of at once
+    runs = Runs(open_journal(setup.database))
+    server = Server(Host(Folder(folder), runs, options, templates(), setup.sandbox), port)
+    click.echo(f"The builder for {folder.resolve()} is at this address. Ctrl-C stops it.", err=True)
+    click.echo(server.url)
+    if not no_open:
+        threading.Thread(target=webbrowser.open, args=[server.url], daemon=True).start()
+    with suppress(KeyboardInterrupt):
+        server.serve_forever()

@@ -5,87 +5,79 @@ from __future__ import annotations
 import asyncio
 import signal
 import sys
-import threading
 import time
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from collections.abc import Awaitable
+from typing import TYPE_CHECKING, TypeVar
 
-from block_runtime.errors import BlockError
-from block_runtime.events import Charged, Event, Fired, Progress, RowFinished, Started
-from block_runtime.money import ZERO
-from block_runtime.results import Notice
-from block_runtime.text import printable
+import anyio
+
+from block_runtime import BlockError
+from block_runtime.plugin import (
+    ZERO,
+    Charged,
+    Event,
+    Fired,
+    Notice,
+    Progress,
+    RowFinished,
+    Started,
+    printable,
+)
 from exa_blocks.cli import show
 from exa_blocks.cli.show import TOLD_AT_ONCE
+from exa_blocks.cli.signals import on_first_signal
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
-    from block_runtime import Run, RunResult
+    from block_runtime import RunResult
+    from block_runtime.plugin import PreparedRun
 
-_PATIENCE = 0.3
-_REFRESH = 0.1
-_NODES = 12
+T = TypeVar("T")
+_SECONDS_BEFORE_DRAWING = 0.3
+_SECONDS_PER_FRAME = 0.1
+MAX_NODES_SHOWN = 12
 
 
-def watch(run: Run, *, progress: bool = True) -> RunResult:
+def watch(run: PreparedRun, *, progress: bool = True) -> RunResult:
     """Run to the end. The first Ctrl-C stops it in good order, and a second one at once."""
 
     def tell(event: Event) -> None:
         if type(event) is Notice and event.code in TOLD_AT_ONCE:
             show.note(show.notice(event), "yellow")
 
-    async def execute() -> RunResult:
-        board = _Board(run) if progress and sys.stderr.isatty() else None
-        drawing = board and asyncio.create_task(board.draw())
-        try:
-            with _cancel_on_signal(run):
-                return await run.execute()
-        finally:
-            if drawing:
-                drawing.cancel()
-
     run.listeners.append(tell)
-    try:
-        return asyncio.run(execute())
-    except BlockError as error:
-        if not run.result:
-            raise
-        show.note(f"Error ({error.code}): {error.message}", "red")  # what was paid for is shown
-        return run.result
+    board = _ProgressBoard(run) if progress and sys.stderr.isatty() else None
+    # Not `anyio.run`, whose imports would add a tenth to a short run that makes no call.
+    ending = asyncio.run(board.show_during(_execute(run)) if board else _execute(run))
+    if not isinstance(ending, BlockError):
+        return ending
+    if not run.result:
+        raise ending
+    show.note(f"Error ({ending.code}): {ending.message}", "red")  # what was paid for is shown
+    return run.result
 
 
-@contextmanager
-def _cancel_on_signal(run: Run) -> Iterator[None]:
-    loop = asyncio.get_running_loop()
-
-    def cancel(number: int, _: object) -> None:
-        signal.signal(number, signal.SIG_DFL)
-        loop.call_soon_threadsafe(run.cancel)
-
-    in_charge = threading.current_thread() is threading.main_thread()
+async def _execute(run: PreparedRun) -> RunResult | BlockError:
     # A run on workers outlives this process, so only a person's Ctrl-C cancels it.
-    wanted = [signal.SIGINT] if hasattr(run, "submit") else [signal.SIGINT, signal.SIGTERM]
-    numbers = wanted if in_charge else []
-    before = {number: signal.signal(number, cancel) for number in numbers}
+    signals = [signal.SIGINT] if run.on_workers else [signal.SIGINT, signal.SIGTERM]
     try:
-        yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
+        with on_first_signal(signals, run.cancel):
+            return await run.execute()
+    except BlockError as error:
+        return error
 
 
-class _Board:
+class _ProgressBoard:
     """Each node's firings and cost. A run that ends within a moment never draws it."""
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: PreparedRun) -> None:
         self.run = run
         self.began = time.monotonic()
         self.nodes: dict[str, Counter[str]] = {}
         self.rows = 0
-        self.said: dict[str, str] = {}
+        self.news: dict[str, str] = {}
         """The end of what each busy node has told of its work."""
         run.listeners.append(self.count)
 
@@ -98,16 +90,23 @@ class _Board:
             counts["running"] -= 1
             counts["done"] += event.status in ("ok", "partial")
             counts["failed"] += len(event.errors)
-            self.said.pop(event.node, None)
+            self.news.pop(event.node, None)
         elif type(event) is Progress:
-            self.said[event.node] = (self.said.get(event.node, "") + event.text)[-200:]
+            self.news[event.node] = (self.news.get(event.node, "") + event.text)[-200:]
         elif type(event) is Charged and event.node not in self.nodes:  # on workers
             self.nodes[event.node] = Counter()
         elif type(event) is RowFinished:
             self.rows += 1
 
+    async def show_during(self, work: Awaitable[T]) -> T:
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(self.draw)
+            ending = await work
+            tasks.cancel_scope.cancel()
+        return ending
+
     async def draw(self) -> None:
-        await asyncio.sleep(_PATIENCE)
+        await anyio.sleep(_SECONDS_BEFORE_DRAWING)
         from rich.console import Console
         from rich.live import Live
 
@@ -116,7 +115,7 @@ class _Board:
         ) as live:
             while True:
                 live.update(self.picture(), refresh=True)
-                await asyncio.sleep(_REFRESH)
+                await anyio.sleep(_SECONDS_PER_FRAME)
 
     def picture(self) -> RenderableType:
         from rich.console import Group
@@ -125,21 +124,26 @@ class _Board:
 
         run, states = self.run, ("running", "done", "failed")
         table = Table("node", *states, "cost", box=None, header_style="dim", pad_edge=False)
-        for node, counts in list(self.nodes.items())[-_NODES:]:
+        for node, counts in list(self.nodes.items())[-MAX_NODES_SHOWN:]:
             numbers = (f"{counts[state]:,}" if counts[state] else "" for state in states)
             spent = run.report.by_node.get(node, ZERO)
             table.add_row(Text(printable(node)), *numbers, show.usd(spent) if spent else "")
-        parts = [
-            printable(run.graph.name) + " (sandbox)" * bool(run.credentials.sandbox),
-            f"{self.rows:,} of {show.count(len(run.each), 'row')}" if run.each else "",
-            f"{show.usd(run.report.cost.usd)} of {show.usd(run.ledger.cap)}",
-            "more billed apart" * any(run.report.elsewhere.values()),
-            f"{time.monotonic() - self.began:.0f} s",
-            "stopping" * run.scheduler.stopped,
-        ]
-        news = (
+        lines = (
             Text(printable(f"{node}: {line}"), style="dim", no_wrap=True, overflow="ellipsis")
-            for node, said in list(self.said.items())[-_NODES:]
-            for line in said.strip().splitlines()[-1:]
+            for node, news in list(self.news.items())[-MAX_NODES_SHOWN:]
+            for line in news.strip().splitlines()[-1:]
         )
-        return Group(Text(" · ".join(filter(None, parts)), style="bold"), table, *news)
+        return Group(Text(self.headline(), style="bold"), table, *lines)
+
+    def headline(self) -> str:
+        run, asked = self.run, self.run.description
+        parts = [show.run_name(printable(asked.graph.name), sandbox=asked.sandboxed)]
+        if asked.each:
+            parts.append(f"{self.rows:,} of {show.count(len(asked.each), 'row')}")
+        parts.append(f"{show.usd(run.report.cost.usd)} of {show.usd(run.ledger.cap)}")
+        if run.report.cost.elsewhere:
+            parts.append("more billed apart")
+        parts.append(f"{time.monotonic() - self.began:.0f} s")
+        if run.control.stopped:
+            parts.append("stopping")
+        return " · ".join(filter(None, parts))

@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from contextlib import ExitStack
-from functools import cache
-from threading import Lock
+import signal
 
 import click
 
-from block_runtime.calls.credentials import Credentials
-from block_runtime.errors import UsageError
-from exa_blocks.cli.options import Setup, database_option
+from block_runtime import UsageError
+from exa_blocks.cli.options import database_option
+from exa_blocks.cli.signals import on_first_signal
 
 
 @click.command()
@@ -37,52 +34,31 @@ def worker(database: str | None, capacity: int, takeover_after: float, allow_pri
     Start one on each core and machine that you want to use. Ctrl-C lets the rows under way end,
     and leaves the rest to other workers.
     """
-    import asyncio
     import logging
-    import signal
 
-    from block_runtime.cluster import connect
+    import anyio
+
+    from block_runtime.plugin import connect_cluster
 
     if not database:
         raise UsageError(
             "A worker needs a database. Give --database URL, or set EXA_BLOCKS_DATABASE_URL."
         )
-    server = connect(database).server
+    server = connect_cluster(database).server
     server.close()
-    from block_runtime.cluster.database import log
-    from block_runtime.cluster.worker import Worker
+    from block_runtime.plugin import Worker  # it needs the extra, which has been checked by now
 
     handler = logging.StreamHandler()
     handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
+    log = logging.getLogger("block_runtime.cluster")
     log.addHandler(handler)
     log.setLevel(logging.INFO)
 
-    @cache
-    def keys_of(sandbox: bool) -> Credentials:
-        setup = Setup(sandbox=sandbox, allow_private=allow_private, no_cache=True)
-        return stack.enter_context(setup.options())["credentials"] or Credentials()
-
-    def credentials(sandbox: bool) -> Credentials:
-        """Made anew for each shard, so that a mended key needs no restart."""
-        with starting:
-            kept = keys_of(sandbox)
-        return Credentials(kept.keys, kept.variables, sandbox=kept.sandbox)
-
     async def serve() -> None:
-        working = Worker(server.address, credentials, capacity=capacity, takeover=takeover_after)
-        loop = asyncio.get_running_loop()
+        working = Worker(
+            server.address, capacity=capacity, takeover=takeover_after, allow_private=allow_private
+        )
+        with on_first_signal([signal.SIGINT, signal.SIGTERM], working.stop):
+            await working.serve()
 
-        def on_signal(handler: Callable[..., None] | signal.Handlers) -> None:
-            for number in (signal.SIGINT, signal.SIGTERM):
-                signal.signal(number, handler)
-
-        def stop(*_: object) -> None:
-            on_signal(signal.SIG_DFL)
-            loop.call_soon_threadsafe(working.stop)
-
-        on_signal(stop)
-        await working.serve()
-
-    starting = Lock()
-    with ExitStack() as stack:
-        asyncio.run(serve())
+    anyio.run(serve)

@@ -9,6 +9,7 @@ import socket
 import threading
 from collections.abc import Iterable
 from concurrent.futures import Future
+from contextlib import ExitStack
 from decimal import Decimal
 from functools import partial
 from pathlib import Path
@@ -21,7 +22,7 @@ from aiohttp.typedefs import Handler
 from pydantic import TypeAdapter, ValidationError
 
 from block_runtime import Credentials, UsageError
-from block_runtime.plugin import ZERO, describe_invalid
+from block_runtime.plugin import ZERO, announce_sandbox, describe_invalid
 from exa_blocks.sandbox import sources, wire
 from exa_blocks.sandbox.agents import agents
 from exa_blocks.sandbox.chat import chat
@@ -70,7 +71,11 @@ class Sandbox:
         retired: bool = False,
         state: Path | None = None,
         pace: float = 0.2,
+        as_live: bool = False,
     ) -> None:
+        """With `as_live`, runs that reach it through `variables` count as live runs."""
+        self._as_live = as_live
+        self._announcement = ExitStack()
         if docs is None:
             self.index, corpus = Index.of_stdlib(), "Python's standard library with invented dates"
         elif isinstance(docs, str | os.PathLike):
@@ -143,6 +148,8 @@ class Sandbox:
             )
             raise UsageError(f"{message} Choose another port.", "port_in_use") from None
         self.port = listener.getsockname()[1]
+        if not self._as_live:
+            self._announcement.enter_context(announce_sandbox(self.port))
         self._stopped: Future[None] = Future()
         self._thread = threading.Thread(
             target=asyncio.run, args=[self._serve(self._app(), listener)], daemon=True
@@ -154,6 +161,7 @@ class Sandbox:
         if not self._stopped.done():
             self._stopped.set_result(None)
         self._thread.join()
+        self._announcement.close()
         self._store.close()
 
     def __enter__(self) -> Self:

@@ -28,6 +28,10 @@ class Cache:
         self, path: str | Path | None = None, *, ttl: float = 900, max_bytes: int = 256 << 20
     ) -> None:
         self.path = path or home() / "cache.db"
+        self.own_file: str | None = None
+        """Where it is, unless that is the usual place."""
+        if path:
+            self.own_file = ":memory:" if path == ":memory:" else str(Path(path).absolute())
         self.ttl = ttl
         self.max_bytes = max_bytes
         self._added = max_bytes

@@ -1,32 +1,37 @@
-"""Answers a call from the cheapest place: journal, recording, cache, a twin in flight, provider."""
+"""Answers a call from the cheapest place that can.
+
+In order: the journal, a recording, an identical call in flight, the cache, the provider.
+"""
 
 from __future__ import annotations
 
-import asyncio
 from collections.abc import Awaitable, Callable
-from dataclasses import replace
-from typing import TYPE_CHECKING, Protocol
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Protocol
 
-from block_runtime.calls.request import Request
-from block_runtime.calls.shared import shared
+from block_runtime.calls.cache import Cache
+from block_runtime.calls.caller import Caller, SentBefore
+from block_runtime.calls.sending import Access, OutgoingCall
+from block_runtime.calls.shared import CallInFlight, loop_resources
 from block_runtime.errors import BlockError, ProviderError
+from block_runtime.masking import SecretMarks
 from block_runtime.provider import Call, Provider, Reply
 
-if TYPE_CHECKING:
-    from datetime import datetime
+_WHY_NOT_SENT = {
+    SentBefore.WITHOUT_REPLY: (
+        "This request may have taken effect before the run stopped, so it was not sent again. "
+        "Check the other side, and use `resume --resend` if it did not."
+    ),
+    SentBefore.WITH_OTHER_VALUES: (
+        "A request for this row went out before the resume, with other values, so no second "
+        "one was sent. Use `resume --resend` if you want it."
+    ),
+}
 
-    from block_runtime.calls.cache import Cache
-    from block_runtime.calls.limiter import Limiter
-    from block_runtime.engine.context import Context
-    from block_runtime.engine.run import Run
 
-RESEND = "EXA_BLOCKS_RESEND"
-SENT_OTHERWISE = "sent otherwise"
-"""What a journal recalls of a request that this node sent for this row with other values."""
-
-
-class Tape(Protocol):
-    """Records calls, or replays them."""
+class Recorder(Protocol):
+    """Records calls, or replays them, as a `Tape` does."""
 
     @property
     def now(self) -> datetime | None:
@@ -39,84 +44,75 @@ class Tape(Protocol):
     def holds(self, provider: Provider) -> bool:
         """Whether the recorded run called this provider, and so had its key."""
 
-    async def play(self, call: Call, send: Callable[[], Awaitable[Reply]], run: Run) -> Reply: ...
+    async def play(
+        self, call: Call, send: Callable[[], Awaitable[Reply]], secrets: SecretMarks
+    ) -> Reply: ...
 
 
+@dataclass
 class Gateway:
     """The way out of one run."""
 
-    def __init__(
-        self,
-        cache: Cache | None,
-        tape: Tape | None,
-        limiters: Callable[[str, float], Limiter] | None,
-    ) -> None:
-        self.cache = cache
-        self.tape = tape
-        self.limiters = limiters
-        self.refused: dict[str, ProviderError] = {}
-        """The accounts that were rejected or are out of credit."""
+    access: Access
+    cache: Cache | None
+    tape: Recorder | None
+    secrets: SecretMarks
+    resend: bool
+    """Whether a request that may have taken effect before a resume is sent again."""
 
-    async def call(self, call: Call, ctx: Context) -> Reply:
-        request = Request(call, ctx)
-        reply = _recall(request)
-        if reply is None:
-            if self.tape:
-                reply = await self.tape.play(call, lambda: self._fetch(request), ctx.run)
-            else:
-                reply = await self._fetch(request)
-            if request.memo and reply.cached and request.is_usable(reply):
-                ctx.remember(request.memo, reply.to_dict())
+    async def call(self, call: Call, caller: Caller) -> Reply:
+        outgoing = OutgoingCall(call, caller, self.access)
+        reply = self._from_journal(outgoing) or await self._from_elsewhere(outgoing)
         if reply.cached and call.on_event and isinstance(reply.data, list):
             for event in reply.data:
                 call.on_event(event)
-        if "x-sandbox" in reply.headers:
-            ctx.run.report.label_as_sandbox()
         return reply
 
-    async def _fetch(self, request: Request) -> Reply:
-        if not request.call.cache or request.call.side_effects:
-            return await request.send()
-        key, in_flight = request.cache_key(), (await shared()).in_flight
-        while twin := in_flight.get(key):
-            with request.ctx.waiting():
-                outcome = await asyncio.shield(twin)
-            if isinstance(outcome, ProviderError):
-                raise outcome
-            if outcome:
-                return replace(outcome, cached=True)
+    def has_key(self, provider: Provider, credential: str | None) -> bool:
+        if self.tape and self.tape.offline:
+            return self.tape.holds(provider)
+        return self.access.can_call(provider, credential)
+
+    def _from_journal(self, outgoing: OutgoingCall) -> Reply | None:
+        """The reply that this firing got before the run was resumed."""
+        if not (outgoing.id and (record := outgoing.caller.record)):
+            return None
+        earlier = record.earlier_answer(outgoing.id)
+        if not isinstance(earlier, SentBefore):
+            return earlier
+        if self.resend:
+            return None
+        raise BlockError(_WHY_NOT_SENT[earlier], "maybe_sent")
+
+    async def _from_elsewhere(self, outgoing: OutgoingCall) -> Reply:
+        if self.tape:
+            reply = await self.tape.play(outgoing.call, lambda: self._fetch(outgoing), self.secrets)
+        else:
+            reply = await self._fetch(outgoing)
+        record = outgoing.caller.record
+        if reply.cached and record and outgoing.id and outgoing.is_usable(reply):
+            record.save_reply(outgoing.id, reply, None)  # the cache may be gone by a resume
+        return reply
+
+    async def _fetch(self, outgoing: OutgoingCall) -> Reply:
+        if not outgoing.call.cache or outgoing.call.side_effects:
+            return await outgoing.send()
+        key, in_flight = outgoing.cache_key(), (await loop_resources()).in_flight
+        while identical := in_flight.get(key):
+            with outgoing.caller.waiting():
+                if reply := await identical.reply():
+                    return replace(reply, cached=True)
         if self.cache and (kept := self.cache.get(key)):
             return kept
-        in_flight[key] = twin = asyncio.get_running_loop().create_future()
-        outcome = None  # after a cancel or a refusal by this run's cap, a twin asks for itself
+        in_flight[key] = own = CallInFlight()
         try:
-            outcome = await request.send()
-            if self.cache and request.is_usable(outcome):
-                self.cache.put(key, outcome)
-            return outcome
+            own.outcome = await outgoing.send()
+            if self.cache and outgoing.is_usable(own.outcome):
+                self.cache.put(key, own.outcome)
+            return own.outcome
         except ProviderError as error:
-            outcome = error
+            own.outcome = error
             raise
         finally:
             del in_flight[key]
-            twin.set_result(outcome)
-
-
-def _recall(request: Request) -> Reply | None:
-    """The reply that this firing got before the run was resumed."""
-    saved = request.ctx.recall(request.memo) if request.memo else None
-    if isinstance(saved, dict):
-        return Reply.from_dict(saved)
-    if not saved or request.ctx.setting(RESEND) == "1":
-        return None
-    if saved == SENT_OTHERWISE:
-        raise BlockError(
-            "A request for this row went out before the resume, with other values, so no second "
-            "one was sent. Use `resume --resend` if you want it.",
-            "maybe_sent",
-        )
-    raise BlockError(
-        "This request may have taken effect before the run stopped, so it was not sent again. "
-        "Check the other side, and use `resume --resend` if it did not.",
-        "maybe_sent",
-    )
+            own.end()

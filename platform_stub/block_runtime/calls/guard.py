@@ -1,10 +1,11 @@
 """Keeps an address from a graph or a web page away from this machine and its network."""
 
-import asyncio
 import socket
 from contextlib import suppress
 from ipaddress import IPv4Address, IPv6Address, IPv6Network, ip_address
 from typing import Any
+
+import anyio
 
 from block_runtime.errors import ProviderError
 
@@ -33,7 +34,7 @@ def public_socket(info: tuple[Any, ...]) -> socket.socket:
 async def check_proxied(host: str) -> None:
     """A proxy resolves names itself, so refuse those that are seen from here to be private."""
     with suppress(OSError, UnicodeError):
-        for *_, address in await asyncio.get_running_loop().getaddrinfo(host, None):
+        for *_, address in await anyio.getaddrinfo(host, None):
             _refuse_private(str(address[0]))
 
 

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
-import asyncio
+from collections import deque
+from dataclasses import dataclass
 from decimal import Decimal
-from typing import TYPE_CHECKING, Any
+
+import anyio
 
 from block_runtime.errors import OverBudget
-from block_runtime.events import Charged
 from block_runtime.money import ZERO, as_text
 
-if TYPE_CHECKING:
-    from block_runtime.engine.context import Context
+
+@dataclass(slots=True, eq=False)
+class _WaitingCall:
+    usd: Decimal
+    answered: anyio.Event
+    granted: bool = False
 
 
 class Ledger:
@@ -24,7 +29,7 @@ class Ledger:
         self.reserved = ZERO
         self.exhausted = False
         """Whether a call has been refused."""
-        self._waiting: list[asyncio.Future[None]] = []
+        self._waiting: deque[_WaitingCall] = deque()
 
     @property
     def left(self) -> Decimal:
@@ -33,12 +38,10 @@ class Ledger:
 
     async def reserve(self, usd: Decimal) -> None:
         """Hold `usd`, waiting while other reservations may yet make room for it."""
-        while self.spent + self.reserved + usd > self.cap:
-            if self.spent + usd > self.cap:
-                raise self.refusal(usd)
-            self._waiting.append(settled := asyncio.get_running_loop().create_future())
-            await settled
-        self.reserved += usd
+        if self.spent + self.reserved + usd <= self.cap:
+            self.reserved += usd
+        elif self.spent + usd > self.cap or not await self._wait_for_room(usd):
+            raise self.refusal(usd)
         try:
             if self.within:
                 await self.within.reserve(usd)
@@ -60,73 +63,29 @@ class Ledger:
             f"The cap of ${as_text(self.cap)} has no room for a call that may cost ${as_text(usd)}."
         )
 
+    async def _wait_for_room(self, usd: Decimal) -> bool:
+        """True once `usd` is reserved, and False once it can never be."""
+        self._waiting.append(call := _WaitingCall(usd, anyio.Event()))
+        try:
+            await call.answered.wait()
+        except BaseException:
+            if call.granted:
+                self._release(usd)
+            elif not call.answered.is_set():
+                self._waiting.remove(call)
+            raise
+        return call.granted
+
     def _release(self, usd: Decimal) -> None:
+        """Wake only the waiting calls that now have an answer."""
         self.reserved -= usd
-        waiting, self._waiting = self._waiting, []
-        for settled in waiting:
-            if not settled.done():
-                settled.set_result(None)
-
-
-class Reservation:
-    """A firing's reservation for one call or job. What is not charged goes back at the end."""
-
-    def __init__(self, ctx: Context, ceiling: Decimal) -> None:
-        self._ctx = ctx
-        self._ceiling = ceiling
-        self._held = self._pledged = ZERO
-
-    async def __aenter__(self) -> Reservation:
-        ctx = self._ctx
-        if self._ceiling:
-            try:
-                if not ctx.may_spend:
-                    raise ctx.matcher.ledger.refusal(self._ceiling)
-                with ctx.waiting():
-                    await ctx.matcher.ledger.reserve(self._ceiling)
-            except OverBudget as refusal:
-                ctx.refusal = refusal
-                raise
-            self._held = self._ceiling
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
-        if self._held:
-            self._ctx.matcher.ledger.settle(self._held, ZERO)
-            self._held = ZERO
-
-    def charge(
-        self, usd: Decimal, estimated: bool = False, *, key: str | None = None, value: Any = None
-    ) -> None:
-        """Put `usd` on the bill. With a `key`, remember `value` in the same write."""
-        ctx = self._ctx
-        charged = self._book(usd, estimated) if usd else None
-        if ctx.run.record and (charged or key):
-            ctx.run.record.remember(ctx, key, value, charged)
-
-    def pledge(self, usd: Decimal, key: str, value: Any) -> None:
-        """Write `usd` to the journal alone, so that a killed run owes it. `settle` replaces it."""
-        self._pledged += usd
-        self._write(usd, False, key, value)
-
-    def settle(self, usd: Decimal, estimated: bool, key: str, value: Any) -> None:
-        """Charge `usd` in place of what was pledged. It may be zero, or less as a correction."""
-        self._book(usd, estimated)
-        pledged, self._pledged = self._pledged, ZERO
-        self._write(usd - pledged, estimated, key, value)
-
-    def _book(self, usd: Decimal, estimated: bool) -> Charged:
-        ctx, run = self._ctx, self._ctx.run
-        used = max(ZERO, min(usd, self._held))
-        self._held -= used
-        ctx.usd += usd
-        ctx.matcher.ledger.settle(used, usd)
-        run.report.charge(ctx.node, usd, estimated)
-        run.publish(charged := Charged(ctx.node, ctx.row, usd, estimated))
-        return charged
-
-    def _write(self, usd: Decimal, estimated: bool, key: str, value: Any) -> None:
-        ctx = self._ctx
-        charged = Charged(ctx.node, ctx.row, usd, estimated) if usd or estimated else None
-        if ctx.run.record:
-            ctx.run.record.remember(ctx, key, value, charged)
+        for _ in range(len(self._waiting)):
+            call = self._waiting.popleft()
+            if self.spent + self.reserved + call.usd <= self.cap:
+                self.reserved += call.usd
+                call.granted = True
+                call.answered.set()
+            elif self.spent + call.usd > self.cap:
+                call.answered.set()
+            else:
+                self._waiting.append(call)

@@ -1,42 +1,44 @@
 """Keeps the calls of one key to one endpoint within the provider's rate."""
 
-import asyncio
 import threading
 import time
+from asyncio import get_running_loop
 from collections import deque
 from dataclasses import dataclass
 from functools import lru_cache
 
+import anyio
+
 # Requests do not arrive as evenly as they leave, and the provider counts arrivals.
-_MARGIN = 0.05
-_POLL = 0.01
+_MARGIN_SECONDS = 0.05
+_POLL_SECONDS = 0.01
 
 
 class Limiter:
-    """A sliding window: a call holds a slot until a whole window after it was sent.
+    """A sliding window: a call holds a permit until a whole window after it was sent.
 
-    One serves an event loop. Those with the same `name` share their slots across the process.
+    One serves an event loop. Those with the same `name` share their permits across the process.
     """
 
     def __init__(self, qps: float, name: str = "") -> None:
         count = max(1, int(qps))
-        self._window = count / qps + _MARGIN
-        self._slots = _slots_of(name, count)
-        self._turn = asyncio.Lock()
-        self._loop = asyncio.get_running_loop()
+        self._window = count / qps + _MARGIN_SECONDS
+        self._permits = _permits_of(name, count)
+        self._turn = anyio.Lock(fast_acquire=True)
+        self._loop = get_running_loop()
         self._paused_until = 0.0
 
     async def acquire(self) -> None:
         async with self._turn:
-            while wait := max(0, self._paused_until - self._loop.time()) or self._slots.take():
-                await asyncio.sleep(wait)
+            while wait := max(0, self._paused_until - self._loop.time()) or self._permits.take():
+                await anyio.sleep(wait)
 
     def release(self, sent: bool) -> None:
         """Call this once for each `acquire`: as the request leaves, or when it never will."""
         if not sent:
-            self._slots.give_back(None)
+            self._permits.give_back(None)
             return
-        self._slots.give_back(used := _Used(time.monotonic() + self._window))
+        self._permits.give_back(used := _UsedPermit(time.monotonic() + self._window))
 
         def written() -> None:
             used.until = time.monotonic() + self._window
@@ -50,29 +52,29 @@ class Limiter:
 
 
 @dataclass(slots=True)
-class _Used:
+class _UsedPermit:
     until: float
 
 
-class _Slots:
+class _Permits:
     def __init__(self, count: int) -> None:
         self._free = count
-        self._used: deque[_Used] = deque()
+        self._used: deque[_UsedPermit] = deque()
         self._lock = threading.Lock()
 
     def take(self) -> float:
-        """0 if it took a slot, else the seconds after which to try again."""
+        """0 if it took a permit, else the seconds after which to try again."""
         with self._lock:
             now = time.monotonic()
             while self._used and self._used[0].until <= now:
                 self._used.popleft()
                 self._free += 1
             if not self._free:
-                return self._used[0].until - now if self._used else _POLL
+                return self._used[0].until - now if self._used else _POLL_SECONDS
             self._free -= 1
             return 0
 
-    def give_back(self, used: _Used | None) -> None:
+    def give_back(self, used: _UsedPermit | None) -> None:
         with self._lock:
             if used:
                 self._used.append(used)
@@ -81,5 +83,5 @@ class _Slots:
 
 
 @lru_cache(4096)
-def _slots_of(name: str, count: int) -> _Slots:
-    return _Slots(count)
+def _permits_of(name: str, count: int) -> _Permits:
+    return _Permits(count)

@@ -2,23 +2,41 @@
 
 from __future__ import annotations
 
-import asyncio
+from asyncio import AbstractEventLoop, get_running_loop
 from collections.abc import AsyncIterator
-from typing import TYPE_CHECKING
+
+import anyio
 
 from block_runtime.calls.limiter import Limiter
-
-if TYPE_CHECKING:
-    from block_runtime.errors import ProviderError
-    from block_runtime.provider import Reply
+from block_runtime.errors import ProviderError
+from block_runtime.provider import Reply
 
 
-class Shared:
+class CallInFlight:
+    """Lets identical calls wait for this one's reply, in place of paying for their own."""
+
+    outcome: Reply | ProviderError | None = None
+    _ended: anyio.Event | None = None
+
+    async def reply(self) -> Reply | None:
+        """None if it was cancelled or its run's cap refused it. The waiter then asks for itself."""
+        self._ended = self._ended or anyio.Event()
+        await self._ended.wait()
+        if isinstance(self.outcome, ProviderError):
+            raise self.outcome
+        return self.outcome
+
+    def end(self) -> None:
+        if self._ended:
+            self._ended.set()
+
+
+class LoopResources:
     def __init__(self) -> None:
         from block_runtime.calls.transport import Transport
 
         self.transport = Transport()
-        self.in_flight: dict[str, asyncio.Future[Reply | ProviderError | None]] = {}
+        self.in_flight: dict[str, CallInFlight] = {}
         self._limiters: dict[tuple[str, float], Limiter] = {}
         self.lifetime = self._until_the_loop_ends()
 
@@ -32,16 +50,16 @@ class Shared:
         try:
             yield
         finally:
-            del _shared[asyncio.get_running_loop()]
+            del _by_loop[get_running_loop()]
             await self.transport.close()
 
 
-_shared: dict[asyncio.AbstractEventLoop, Shared] = {}
+_by_loop: dict[AbstractEventLoop, LoopResources] = {}
 
 
-async def shared() -> Shared:
-    loop = asyncio.get_running_loop()
-    if loop not in _shared:
-        _shared[loop] = Shared()
-        await anext(_shared[loop].lifetime)
-    return _shared[loop]
+async def loop_resources() -> LoopResources:
+    loop = get_running_loop()
+    if loop not in _by_loop:
+        _by_loop[loop] = LoopResources()
+        await anext(_by_loop[loop].lifetime)
+    return _by_loop[loop]

@@ -12,19 +12,15 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import Any, Literal, Self
 from urllib.parse import urlsplit
-from weakref import WeakKeyDictionary
 
 from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 
 from block_runtime.errors import BlockError, ProviderError, UsageError, describe_invalid
 from block_runtime.files import check_writable, replacing
-from block_runtime.journal.codec import Codec
+from block_runtime.masking import SecretMarks
 from block_runtime.provider import Call, Provider, Reply
-
-if TYPE_CHECKING:
-    from block_runtime.engine.run import Run
 
 VERSION = 1
 HIDDEN = "(hidden)"
@@ -55,7 +51,6 @@ class Tape:
         self._replies: dict[str, list[dict[str, Any]]] = {}
         self._providers: set[str] = set()
         self._played: Counter[str] = Counter()
-        self._codecs: WeakKeyDictionary[Run, Codec] = WeakKeyDictionary()
         if self.offline:
             self._load()
         else:
@@ -70,9 +65,9 @@ class Tape:
         if not self.offline and (self._replies or not self.path.exists()):
             self.save()
 
-    async def play(self, call: Call, send: Callable[[], Awaitable[Reply]], run: Run) -> Reply:
-        secrets = self._codecs.get(run) or self._codecs.setdefault(run, Codec(run))
-
+    async def play(
+        self, call: Call, send: Callable[[], Awaitable[Reply]], secrets: SecretMarks
+    ) -> Reply:
         def hidden(value: Any) -> Any:
             return _hide(secrets.masked(value, HIDDEN), call)
 
@@ -144,26 +139,26 @@ class Tape:
         middle, words = bisect(self._sorted, request), _words(request)
         around = self._sorted[max(0, middle - 250) : middle + 250]
         nearest = min(around, key=lambda other: len(words ^ _words(other)))
-        lines, recorded = _lines(asked), _lines(json.loads(nearest))
+        leaves, recorded = _leaves(asked), _leaves(json.loads(nearest))
         changes = [
-            f"{place} is {_shown(lines, place)}, but was {_shown(recorded, place)}"
-            for place in lines | recorded
-            if lines.get(place) != recorded.get(place)
+            f"{place} is {_shown(leaves, place)}, but was {_shown(recorded, place)}"
+            for place in leaves | recorded
+            if leaves.get(place) != recorded.get(place)
         ]
         return f"{message}. Against the nearest match, {'; '.join(changes[:5])}. Record it again."
 
 
-class _Failure(BaseModel, defer_build=True):
+class _RecordedError(BaseModel, defer_build=True):
     code: str
     message: str
     status: int | None
 
 
-class _Failed(BaseModel, defer_build=True):
-    error: _Failure
+class _RecordedFailure(BaseModel, defer_build=True):
+    error: _RecordedError
 
 
-class _Answered(BaseModel, defer_build=True):
+class _RecordedReply(BaseModel, defer_build=True):
     status: int
     headers: dict[str, str]
     url: str
@@ -171,9 +166,9 @@ class _Answered(BaseModel, defer_build=True):
     data: Any
 
 
-class _Entry(BaseModel, defer_build=True):
+class _RecordedCall(BaseModel, defer_build=True):
     request: dict[str, Any]
-    replies: list[_Answered | _Failed]
+    replies: list[_RecordedReply | _RecordedFailure]
 
 
 class _Recording(BaseModel, defer_build=True):
@@ -181,7 +176,7 @@ class _Recording(BaseModel, defer_build=True):
 
     version: int
     now: AwareDatetime
-    calls: list[_Entry]
+    calls: list[_RecordedCall]
 
 
 def _check_replaceable(path: Path) -> None:
@@ -233,17 +228,17 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(re.findall(r"\w+", text))
 
 
-def _lines(value: Any, place: str = "") -> dict[str, str]:
+def _leaves(value: Any, place: str = "") -> dict[str, str]:
     """Each plain value as JSON, by its dotted place."""
     if not (value and isinstance(value, dict | list)):
         return {place: json.dumps(value, ensure_ascii=False)}
     parts = value.items() if isinstance(value, dict) else enumerate(value)
-    lines: dict[str, str] = {}
+    leaves: dict[str, str] = {}
     for key, part in parts:
-        lines |= _lines(part, f"{place}.{key}".lstrip("."))
-    return lines
+        leaves |= _leaves(part, f"{place}.{key}".lstrip("."))
+    return leaves
 
 
-def _shown(lines: dict[str, str], place: str) -> str:
-    text = lines.get(place, "not set")
+def _shown(leaves: dict[str, str], place: str) -> str:
+    text = leaves.get(place, "not set")
     return text if len(text) <= 200 else f"{text[:100]}…{text[-100:]}"

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import json
 import os
 from collections.abc import Callable
@@ -12,6 +11,7 @@ from typing import Any
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
+import anyio
 from aiohttp.connector import Connection
 from pydantic_core import from_json, to_json
 from yarl import URL
@@ -20,8 +20,8 @@ from block_runtime.calls.guard import check_proxied, public_socket
 from block_runtime.errors import ProviderError
 from block_runtime.provider import Call, Reply
 
-MAX_REPLY = 16 << 20
-MAX_ERROR = 8 << 10
+MAX_REPLY_BYTES = 16 << 20
+MAX_ERROR_BYTES = 8 << 10
 MAX_REDIRECTS = 10
 _REDIRECTS = (301, 302, 303, 307, 308)
 _on_sent: ContextVar[Callable[[], None]] = ContextVar("on_sent")
@@ -58,7 +58,7 @@ class Transport:
         try:
             url = URL(address)
             who = (url.host or who) if call.whole_url else who
-            async with asyncio.timeout(seconds):
+            with anyio.fail_after(seconds):
                 return await self._follow(call, url, headers, key, guarded, on_event)
         except TimeoutError:
             message = f"{who} did not answer in {seconds:g} s. Try again, or set `timeout` higher."
@@ -106,17 +106,9 @@ class Transport:
                     return await _read(call, response, key, on_event)
                 target = url.join(URL(response.headers["Location"]))
             if target.origin() != url.origin():
-                if not call.whole_url:
-                    message = f"{call.provider.title} redirects to {target.host}, where no key is "
-                    remedy = f"sent. If you trust it, put it in {call.provider.url_variable}."
-                    raise ProviderError(message + remedy, "redirected", response.status)
-                headers = {k: v for k, v in headers.items() if k.lower() in _HARMLESS_HEADERS}
+                headers = _headers_for_other_host(call, headers, target, response.status)
             if response.status < 307 and method not in ("GET", "HEAD"):
-                if response.status == 301 or (response.status == 302 and _is_alias(url, target)):
-                    # A GET in its place would succeed, though nothing was delivered.
-                    message = f"{url.host} says that this address has moved, so the {method} "
-                    remedy = f"counts as lost. Use the new one, at {target.origin()}."
-                    raise ProviderError(message + remedy, "redirected", response.status)
+                _refuse_if_moved(url, target, method, response.status)
                 method, body = "GET", None
             url = target
         raise ProviderError(f"{url.host} redirects over {MAX_REDIRECTS} times.", "redirected", 302)
@@ -147,6 +139,24 @@ def _proxy(scheme: str, host: str, port: int | None, *_settings: str | None) -> 
     return proxy if "://" in proxy else f"http://{proxy}"
 
 
+def _headers_for_other_host(
+    call: Call, headers: dict[str, str], target: URL, status: int
+) -> dict[str, str]:
+    if not call.whole_url:
+        message = f"{call.provider.title} redirects to {target.host}, where no key is sent."
+        remedy = f"If you trust it, put it in {call.provider.url_variable}."
+        raise ProviderError(f"{message} {remedy}", "redirected", status)
+    return {name: value for name, value in headers.items() if name.lower() in _HARMLESS_HEADERS}
+
+
+def _refuse_if_moved(url: URL, target: URL, method: str, status: int) -> None:
+    """A GET of the new address would succeed, though the request's body was never delivered."""
+    if status == 301 or (status == 302 and _is_alias(url, target)):
+        message = f"{url.host} says that this address has moved, so the {method} counts as lost."
+        remedy = f"Use the new one, at {target.origin()}."
+        raise ProviderError(f"{message} {remedy}", "redirected", status)
+
+
 def _is_alias(url: URL, other: URL) -> bool:
     """Whether they differ just in the scheme, a `www.` or a final slash."""
     places = {
@@ -168,39 +178,45 @@ def _query(params: Any) -> list[tuple[str, str]]:
 async def _read(
     call: Call, response: aiohttp.ClientResponse, key: str | None, on_event: Callable[[Any], None]
 ) -> Reply:
-    status, succeeded = response.status, response.status < 300
-    events = _Events(on_event) if succeeded and "event-stream" in response.content_type else None
-    chunks, size = [], 0
-    while chunk := await response.content.readany():
-        chunks.append(chunk)
-        size += len(chunk)
-        if not succeeded and size > MAX_ERROR:
-            break
-        if size > MAX_REPLY:
-            message = (
-                f"The reply is over {MAX_REPLY >> 20} MiB. Ask for fewer results or less text."
-            )
-            raise ProviderError(message, "reply_too_large", status)
-        if events and not call.text:
-            events.feed(chunk)
-    body = b"".join(chunks)[: None if succeeded else MAX_ERROR]
-    data: Any
-    if call.text:
-        data = _text(body, response.charset)
-    elif events:
-        data = events.close()
-    elif succeeded:
-        data = _json(body) if body else None
-    else:
-        try:
-            data = _json(body)
-        except ProviderError:
-            data = _text(body, response.charset)
+    succeeded = response.status < 300
+    events = None
+    if succeeded and not call.text and "event-stream" in response.content_type:
+        events = _EventReader(on_event)
+    body = await _body(response, events)
+    data = events.close() if events else _data(body, response, as_text=call.text)
     # A short key, such as `test` for a stand-in, may be a word of a page, and is no secret.
     if key and (call.keyed or not succeeded or (len(key) >= 16 and key.encode() in body)):
         data = _without(key, data)
     headers = {name.lower(): value for name, value in response.headers.items()}
-    return Reply(status, data, headers, str(response.url) if call.whole_url else "")
+    return Reply(response.status, data, headers, str(response.url) if call.whole_url else "")
+
+
+async def _body(response: aiohttp.ClientResponse, events: _EventReader | None) -> bytes:
+    """All of a success, and the start of a refusal."""
+    chunks, size = [], 0
+    while chunk := await response.content.readany():
+        chunks.append(chunk)
+        size += len(chunk)
+        if response.status >= 300 and size > MAX_ERROR_BYTES:
+            return b"".join(chunks)[:MAX_ERROR_BYTES]
+        if size > MAX_REPLY_BYTES:
+            message = f"The reply is over {MAX_REPLY_BYTES >> 20} MiB."
+            remedy = "Ask for fewer results or less text."
+            raise ProviderError(f"{message} {remedy}", "reply_too_large", response.status)
+        if events:
+            events.feed(chunk)
+    return b"".join(chunks)
+
+
+def _data(body: bytes, response: aiohttp.ClientResponse, *, as_text: bool) -> Any:
+    if as_text:
+        return _text(body, response.charset)
+    if response.status < 300:
+        return _json(body) if body else None
+    try:
+        return _json(body)
+    except ProviderError:
+        return _text(body, response.charset)
 
 
 def _without(key: str, data: Any) -> Any:
@@ -232,7 +248,7 @@ def _json(body: bytes) -> Any:
         raise ProviderError(message, "invalid_reply", 200) from None
 
 
-class _Events:
+class _EventReader:
     """The JSON of server-sent events, handed on as each is complete."""
 
     def __init__(self, on_event: Callable[[Any], None]) -> None:

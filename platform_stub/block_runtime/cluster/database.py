@@ -6,14 +6,16 @@ import logging
 import re
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
 from block_runtime.errors import BlockError, UsageError
-from block_runtime.journal.database import Statement
+from block_runtime.sqlite import Execute
+from block_runtime.store.database import Statement
 
 SCHEMA = "exa_blocks"
 log = logging.getLogger("block_runtime.cluster")
@@ -28,11 +30,11 @@ _DEFAULTS = {
     "tcp_user_timeout": "30000",
 }
 # Lost connections, deadlocks, a full disk and a server that is stopping, starting or standing by.
-_PASSING = ("08", "25006", "40", "53", "57P")
+_TEMPORARY_STATES = ("08", "25006", "40", "53", "57P")
 LEASE_LOST, _WRITTEN_ALREADY, RUN_IN_USE = "XB001", "XB002", "XB003"
-"""Raised by the functions of schema.sql."""
+"""Raised by the functions of functions.sql."""
 TOO_LARGE = "54000"
-_LONGEST = 10**9
+MAX_SCRIPT_CHARACTERS = 10**9
 
 
 class Address:
@@ -71,7 +73,7 @@ class Address:
         return url.render_as_string(hide_password=False)
 
 
-class Database:
+class Postgres:
     """Each call is one transaction and one round trip. Any thread may make one.
 
     While the server is away, a call waits for up to `patience` seconds and is then sent again.
@@ -112,9 +114,8 @@ class Database:
                     if state == _WRITTEN_ALREADY:
                         return []
                     waited = time.monotonic() - failed_at if failed_at else 0
-                    if not state.startswith(_PASSING) or waited > self.patience:
-                        message = f"The database at {self.address} failed: {_reason(error)}."
-                        raise DatabaseError(message, state) from None
+                    if not state.startswith(_TEMPORARY_STATES) or waited > self.patience:
+                        raise self._failure(error, state) from None
                     failed_at = failed_at or time.monotonic()
                     if waited > 1 and not told:
                         told = True
@@ -122,9 +123,26 @@ class Database:
                     self._connection.close()
                     time.sleep(min(1, waited / 2 + 0.02))
 
+    @contextmanager
+    def transaction(self) -> Iterator[Execute]:
+        """Many round trips that count as one. It is not tried again if the server goes away."""
+
+        def execute(sql: str, params: Sequence[Any]) -> list[Any]:
+            cursor = self._connection.execute(_with_marks(sql) if params else sql, params or None)
+            return cursor.fetchall() if cursor.description else []
+
+        try:
+            with self._lock, self._connection.transaction():
+                yield execute
+        except psycopg.Error as error:
+            raise self._failure(error, error.sqlstate or "") from None
+
     def close(self) -> None:
         with self._lock:
             self._connection.close()
+
+    def _failure(self, error: psycopg.Error, state: str) -> DatabaseError:
+        return DatabaseError(f"The database at {self.address} failed: {_reason(error)}.", state)
 
     def _send(self, work: Sequence[Statement]) -> list[Any]:
         if self._connection.closed:
@@ -133,7 +151,9 @@ class Database:
         script = ";\n".join(cursor.mogrify(sql, row) for sql, rows in work for row in rows)
         if not script:
             return []
-        if len(script) > _LONGEST:  # the server would hang up, which looks like a restart
+        if (
+            len(script) > MAX_SCRIPT_CHARACTERS
+        ):  # the server would hang up, which looks like a restart
             raise psycopg.errors.ProgramLimitExceeded("it takes at most 500 MB in one write")
         cursor.execute(script)
         while cursor.nextset():

@@ -2,29 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from typing import Any
 
-from block_runtime.cluster.database import Database
-from block_runtime.journal import Journal
-from block_runtime.journal.database import Database as Way
-from block_runtime.journal.database import Statement
+from block_runtime.cluster.database import Postgres
+from block_runtime.runs.journal import Journal
+from block_runtime.store.database import Database, Statement
 
-_ON_WORKERS = "EXISTS (SELECT FROM jobs WHERE run = ? AND NOT ended)"
-_IN_A_PROCESS = """EXISTS (SELECT FROM pg_locks JOIN pg_database ON database = pg_database.oid
+_ON_WORKERS = "EXISTS (SELECT FROM attempts WHERE run = ? AND NOT ended)"
+IN_A_PROCESS = """EXISTS (SELECT FROM pg_locks JOIN pg_database ON database = pg_database.oid
     WHERE datname = current_database() AND locktype = 'advisory'
     AND classid = 1 AND objid = hashtext(?)::oid)"""
 
 
 class SharedJournal(Journal):
-    """With `way`, the journal's own reads and writes go through that."""
+    """With `lease`, the journal's own reads and writes go through that."""
 
-    def __init__(self, server: Database, way: Way | None = None) -> None:
+    def __init__(self, server: Postgres, lease: Database | None = None) -> None:
         self.server = server
-        self.db = way or server
+        self.db = lease or server
 
     def lock(self, run_id: str) -> Callable[[], None] | None:
-        holder = Database(self.server.address)
+        holder = Postgres(self.server.address)
         [(locked,)] = holder.read("SELECT pg_try_advisory_lock(1, hashtext(?))", (run_id,))
         if locked and holder.read(f"SELECT {_ON_WORKERS}", (run_id,)) == [(False,)]:
             return holder.close
@@ -35,14 +34,16 @@ class SharedJournal(Journal):
         """The lock has left nothing behind."""
 
     def is_alive(self, run_id: str) -> bool:
-        return self.db.read(f"SELECT {_ON_WORKERS} OR {_IN_A_PROCESS}", [run_id] * 2) == [(True,)]
+        return self.db.read(f"SELECT {_ON_WORKERS} OR {IN_A_PROCESS}", [run_id] * 2) == [(True,)]
 
-    def in_turn(self, item: bytes) -> list[Statement]:
+    def item_lock(self, item: bytes) -> list[Statement]:
         return [("SELECT pg_advisory_xact_lock(3, hashtext(?))", [(item.hex(),)])]
 
     def prune(self, run_ids: Iterable[str]) -> int:
         pruned = super().prune(run_ids)
-        self.db.read("DELETE FROM jobs USING runs WHERE jobs.run = runs.run AND status = 'pruned'")
+        self.db.read(
+            "DELETE FROM attempts USING runs WHERE attempts.run = runs.run AND status = 'pruned'"
+        )
         return pruned
 
     def firings(self, run_id: str | None = None, **which: Any) -> list[dict[str, Any]]:
@@ -53,17 +54,3 @@ class SharedJournal(Journal):
             ("SELECT coalesce(max(id), 0) FROM firings WHERE run = ?", run),
         )
         return [found for found in super().firings(*run[0], **which) if found["id"] <= whole_until]
-
-
-class Draft:
-    """Keeps what a journal would write, to be sent as part of a larger transaction."""
-
-    def __init__(self, server: Database) -> None:
-        self.journal = SharedJournal(server, self)
-        self.statements: list[Statement] = []
-
-    def read(self, sql: str, params: Sequence[Any] = ()) -> list[Any]:
-        return self.journal.server.read(sql, params)
-
-    def write(self, *statements: Statement, synced: bool = False) -> None:
-        self.statements += statements

@@ -10,12 +10,12 @@ from decimal import Decimal
 from itertools import chain, count
 from typing import Any
 
-from block_runtime.cluster.database import Database
-from block_runtime.cluster.job import Job, ShardReport
-from block_runtime.journal.codec import dump
-from block_runtime.journal.database import Statement
+from block_runtime.cluster.attempt import Attempt
+from block_runtime.cluster.database import Postgres
+from block_runtime.json_bytes import dump_json
+from block_runtime.store.database import Statement
 
-_BACKLOG = 256
+MAX_UNSENT_WRITES = 256
 
 
 class Lease:
@@ -25,11 +25,11 @@ class Lease:
     away. A read waits for them, and so does each reservation, and a request with side effects.
     """
 
-    def __init__(self, job: Job, rows: range) -> None:
+    def __init__(self, attempt: Attempt, rows: range) -> None:
         self.id = os.urandom(8).hex()
-        self.job = job
+        self.attempt = attempt
         self.rows = rows
-        self._db: Database = job.db
+        self._db: Postgres = attempt.db
         self._numbers = count(1)
         self._backlog: deque[Sequence[Statement]] = deque()
         self._writer = ThreadPoolExecutor(1)
@@ -37,11 +37,11 @@ class Lease:
         self._failure: Exception | None = None
 
     def __str__(self) -> str:
-        return f"Run {self.job.run_id}, rows {self.rows.start + 1} to {self.rows.stop}"
+        return f"Run {self.attempt.run_id}, rows {self.rows.start + 1} to {self.rows.stop}"
 
     def take(self, worker: str, estimate: Decimal) -> str:
-        """`go`, `wait`, `done` or `over`, as schema.sql explains."""
-        asked = self.id, worker, self.job.run_id, self.job.attempt, self.rows.start, estimate
+        """`go`, `wait`, `done` or `over`, as functions.sql explains."""
+        asked = self.id, worker, self.attempt.run_id, self.attempt.id, self.rows.start, estimate
         [(verdict,)] = self._db.read("SELECT take(?, ?, ?, ?, ?, ?)", asked)
         return str(verdict)
 
@@ -52,11 +52,12 @@ class Lease:
     def write(self, *statements: Statement, synced: bool = False) -> None:
         self._backlog.append(statements)
         self._last = self._writer.submit(self._send)
-        if synced or self._failure or len(self._backlog) > _BACKLOG:
+        if synced or self._failure or len(self._backlog) > MAX_UNSENT_WRITES:
             self._flush()
 
-    def finish(self, report: ShardReport, *more: Statement) -> None:
-        self._end("report = ?", dump(report), *more)
+    def finish(self, report: dict[str, Any], *more: Statement) -> None:
+        """`report` is a part of the run's report, or else has the `refusal` to begin."""
+        self._end("report = ?", dump_json(report), *more)
 
     def hand_back(self) -> None:
         self._end("tries = tries - ?", 1)
@@ -65,7 +66,7 @@ class Lease:
         self._db.read("DELETE FROM leases WHERE id = ?", (self.id,))
 
     def _end(self, change: str, value: object, *more: Statement) -> None:
-        shard = value, self.job.run_id, self.rows.start
+        shard = value, self.attempt.run_id, self.rows.start
         self.write(
             *more,
             (f"UPDATE shards SET {change} WHERE run = ? AND first_row = ?", [shard]),

@@ -13,8 +13,8 @@ from typing import Any
 
 from dbos import DBOS, WorkflowStatus
 
-from block_runtime.cluster.database import Database, log
-from block_runtime.cluster.job import WORKFLOW, Job
+from block_runtime.cluster.attempt import WORKFLOW, Attempt
+from block_runtime.cluster.database import Postgres, log
 
 _BEAT = """INSERT INTO workers VALUES (?, now(), ? * INTERVAL '1 second')
     ON CONFLICT (id) DO UPDATE SET seen = now()"""
@@ -23,7 +23,7 @@ _GIVE_UP = """DELETE FROM workers WHERE silence < least(
     now() - seen, now() - pg_postmaster_start_time(), ? * INTERVAL '1 second'
 ) RETURNING id"""
 _FIRST = "SELECT min(id) FROM workers WHERE seen + silence > now()"
-_CANCELLED = "SELECT leases.id FROM leases JOIN jobs USING (run) WHERE worker = ? AND cancelled"
+_CANCELLED = "SELECT leases.id FROM leases JOIN attempts USING (run) WHERE worker = ? AND cancelled"
 _SWEEP = 10_000
 
 
@@ -31,7 +31,7 @@ class Pulse:
     """It has threads and a connection of its own, so that a busy worker does not seem lost."""
 
     def __init__(
-        self, db: Database, worker: str, silence: float, cancel: Callable[[str], object]
+        self, db: Postgres, worker: str, silence: float, cancel: Callable[[str], object]
     ) -> None:
         """`cancel` gets each lease of this worker whose run has been cancelled."""
         self._db = db
@@ -98,9 +98,9 @@ def _sweep() -> None:
         DBOS.delete_workflows([shard.workflow_id for shard in ended])
 
 
-def clear_queue(job: Job) -> None:
+def clear_queue(attempt: Attempt) -> None:
     """The shards of a cancelled run would each be taken, only to end at once."""
-    if queued := _shards(status="ENQUEUED", workflow_id_prefix=f"{job.run_id}-{job.attempt}-"):
+    if queued := _shards(status="ENQUEUED", workflow_id_prefix=f"{attempt.run_id}-{attempt.id}-"):
         DBOS.cancel_workflows([shard.workflow_id for shard in queued])
 
 

@@ -1,54 +1,119 @@
-"""Makes the tables on first use. The journal's and the workers' each have a format version."""
+"""Makes the tables on first use, and upgrades those of an earlier format."""
 
 import time
+from collections.abc import Sequence
 from contextlib import closing
+from functools import partial
 from importlib.resources import files
+from typing import Any
 
-from block_runtime.cluster.database import SCHEMA, Database
+from block_runtime.cluster.database import SCHEMA, Postgres
+from block_runtime.cluster.journal import IN_A_PROCESS
 from block_runtime.errors import UsageError
-from block_runtime.journal.database import MIGRATIONS
+from block_runtime.json_bytes import dump_json, load_json
+from block_runtime.results import has_output
+from block_runtime.sqlite import Execute
+from block_runtime.store.schema import FORMAT_1
+from block_runtime.store.upgrade import move_outcome, upgrade_to_format_2
 
-
-def _for_postgres(script: str) -> str:
-    """Ids count up by themselves, and text is ordered by its bytes, as in SQLite."""
-    serial = "id BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY"
-    return script.replace("id INTEGER PRIMARY KEY", serial).replace(" TEXT", ' TEXT COLLATE "C"')
-
-
-_SCRIPTS = {
-    "journal": [_for_postgres(script) for script in MIGRATIONS],
-    "workers": [files(__package__).joinpath("schema.sql").read_text(encoding="utf-8")],
-}
 _VERSIONS = f"""CREATE SCHEMA IF NOT EXISTS {SCHEMA};
     CREATE TABLE IF NOT EXISTS versions (part TEXT, number INTEGER, PRIMARY KEY (part, number))"""
 
 
-def migrate(db: Database) -> None:
+def migrate(db: Postgres) -> None:
+    """All that is due is one transaction, so an upgrade that is cut off changes nothing."""
     if not _due(db):
         return
     from dbos import DBOS
 
-    with closing(Database(db.address)) as alone:
+    with closing(Postgres(db.address)) as alone:
         # DBOS builds indexes concurrently, which would wait for a rival's waiting query.
         while alone.read("SELECT pg_try_advisory_lock(0, 0)") != [(True,)]:
             time.sleep(0.1)
         if due := _due(alone):
             alone.read(_VERSIONS)
             DBOS.migrate(db.address.for_dbos())
-            for part, number, script in due:
-                alone.write(
-                    (script, [()]), ("INSERT INTO versions VALUES (?, ?)", [(part, number)])
-                )
+            with alone.transaction() as execute:
+                for part, number in due:
+                    _MIGRATIONS[part, number](execute)
+                    execute("INSERT INTO versions VALUES (?, ?)", (part, number))
+                execute(_script("functions.sql"), ())
 
 
-def _due(db: Database) -> list[tuple[str, int, str]]:
+def _due(db: Postgres) -> list[tuple[str, int]]:
     [(exists,)] = db.read("SELECT to_regclass('versions')")
-    versions = dict(db.read("SELECT part, max(number) FROM versions GROUP BY 1")) if exists else {}
-    if any(number > len(_SCRIPTS.get(part, ())) for part, number in versions.items()):
+    done = db.read("SELECT part, number FROM versions") if exists else []
+    if any(step not in _MIGRATIONS for step in done):
         raise UsageError(f"{db.address} was written by a newer exa-blocks. Upgrade to use it.")
-    return [
-        (part, number, script)
-        for part, scripts in _SCRIPTS.items()
-        for number, script in enumerate(scripts, 1)
-        if number > versions.get(part, 0)
-    ]
+    return [step for step in _MIGRATIONS if step not in done]
+
+
+def _script(name: str) -> str:
+    return files(__package__).joinpath(name).read_text(encoding="utf-8")
+
+
+def _in_postgres(execute: Execute, sql: str, params: Sequence[Any]) -> list[Any]:
+    """Ids count up by themselves, and text is ordered by its bytes, as in SQLite."""
+    serial = "id BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY"
+    sql = sql.replace("id INTEGER PRIMARY KEY", serial).replace(" TEXT", ' TEXT COLLATE "C"')
+    return execute(sql, params)
+
+
+def _journal_1(execute: Execute) -> None:
+    _in_postgres(execute, FORMAT_1, ())
+
+
+def _workers_1(execute: Execute) -> None:
+    execute(_script("format_1.sql"), ())
+
+
+def _journal_2(execute: Execute) -> None:
+    if working := execute("SELECT id FROM workers WHERE seen + silence > now()", ()):
+        raise UsageError(
+            f"The database needs an upgrade, but the older worker {working[0][0]} is using it. "
+            "Stop every worker, upgrade it, and start it again. Unfinished runs then go on.",
+            "run_in_use",
+        )
+
+    def is_alive(run_id: str) -> bool:
+        return execute(f"SELECT {IN_A_PROCESS}", (run_id,)) == [(True,)]
+
+    upgrade_to_format_2(partial(_in_postgres, execute), is_alive)
+
+
+def _workers_2(execute: Execute) -> None:
+    """An attempt that is in the queue stays there, with the shards that it has ended."""
+    for run, attempt, settings in execute(
+        "SELECT run, attempt, settings FROM jobs WHERE NOT ended", ()
+    ):
+        execute("UPDATE runs SET attempt = ? WHERE run = ?", (attempt, run))
+        [(stored,)] = execute("SELECT settings FROM descriptions WHERE run = ?", (run,))
+        described = load_json(stored) | {
+            "all_outputs": settings["wants_all"],
+            **{name: settings[name] for name in ("cache_seconds", "resend", "allow_private")},
+        }
+        execute("UPDATE descriptions SET settings = ? WHERE run = ?", (dump_json(described), run))
+        ended = "SELECT first_row FROM shards WHERE run = ? AND report IS NOT NULL"
+        for (first_row,) in execute(ended, (run,)):
+            _move_shard_outcomes(execute, run, attempt, first_row)
+    execute(_script("format_2.sql"), ())
+
+
+def _move_shard_outcomes(execute: Execute, run: str, attempt: str, first_row: int) -> None:
+    shard = "WHERE run = ? AND first_row = ?"
+    [(stored,)] = execute(f"SELECT report FROM shards {shard}", (run, first_row))
+    report = load_json(stored)
+    outcomes = report.pop("outcomes")
+    for row, outcome in enumerate(outcomes, first_row):
+        move_outcome(execute, run, attempt, row, outcome)
+    report["gave_output"] = any(o["status"] == "ok" or has_output(o["outputs"]) for o in outcomes)
+    report["unlisted_notices"] = []
+    execute(f"UPDATE shards SET report = ? {shard}", (dump_json(report), run, first_row))
+
+
+_MIGRATIONS = {
+    ("journal", 1): _journal_1,
+    ("workers", 1): _workers_1,
+    ("journal", 2): _journal_2,
+    ("workers", 2): _workers_2,
+}

@@ -2,101 +2,118 @@
 
 from __future__ import annotations
 
-import asyncio
-from collections.abc import Callable
-from typing import Unpack
+from asyncio import get_running_loop
+from dataclasses import replace
 
 from pydantic_core import to_json
 
-from block_runtime.cluster.job import ShardReport
+from block_runtime.calls.guard import ALLOW_PRIVATE
+from block_runtime.calls.sending import Limiters
+from block_runtime.cluster.attempt import SHARDS_AT_ONCE
+from block_runtime.cluster.database import LEASE_LOST, DatabaseError
 from block_runtime.cluster.journal import SharedJournal
 from block_runtime.cluster.lease import Lease
-from block_runtime.engine.report import Report
-from block_runtime.engine.run import Options, Run
-from block_runtime.errors import UsageError
-from block_runtime.events import Event
-from block_runtime.graph.estimate import GraphEstimate
-from block_runtime.journal import Record
-from block_runtime.journal.request import base_urls
-from block_runtime.results import Gap
+from block_runtime.cluster.sharing import SharedLedger
+from block_runtime.credentials import Credentials
+from block_runtime.errors import ProviderError, UsageError
+from block_runtime.results import RunResult
+from block_runtime.runs.description import RunDescription
+from block_runtime.runs.mode import check_mode
+from block_runtime.runs.options import Options
+from block_runtime.runs.prepared import PreparedRun
 
-_TELL_OTHERS = """UPDATE jobs SET exhausted = exhausted OR ?, refused = refused || ?::jsonb
+MAX_TRIES = 5
+"""A shard that has lost so many workers may be what kills them."""
+_TERMS = """SELECT cap, exhausted, refused, tries,
+    drawn - (SELECT sum(held) FROM leases WHERE run = attempts.run)
+    FROM leases JOIN attempts USING (run) JOIN shards USING (run, first_row) WHERE id = ?"""
+_TELL_OTHERS = """UPDATE attempts SET exhausted = exhausted OR ?, refused = refused || ?::jsonb
     WHERE run = ?"""
 
 
-class Shard(Run):
-    """Making one reads from the database, and raises `UsageError` if it cannot run here."""
+class Shard(PreparedRun):
+    """Making one reads from the database, and raises `UsageError` if it cannot run here.
 
-    def __init__(self, lease: Lease, **options: Unpack[Options]) -> None:
-        self._lease, job = lease, lease.job
-        self._winding_down = self._left_rows = False
-        options["each"], options["journal"] = job.request.each, self
-        super().__init__(job.graph, job.request.inputs, **options)
-        job.journal.check_sandbox(job.summary, self.plan, self.credentials)
-        for name in {*job.request.on_loopback} - {*base_urls(self.plan, self.credentials)}:
-            raise UsageError(
-                f"It would call the real {name}, but the submitter's base URL for that is local. "
-                'Unset it there, or add --sandbox, or run without workers: --database "".',
-                "wrong_sandbox",
-            )
-        self.id, self.now, self.indices = job.run_id, job.summary.started, lease.rows
-        self.report = self._report = _Report(self.publish)
-        self._record = Record(SharedJournal(job.db, lease), self)
-        self._record.holds_delivery = True
+    The keys, the cache's file, `capacity` and `allow_private` are the worker's own.
+    """
 
-    def open(self, run: Run) -> Record:
-        return self._record
+    def __init__(
+        self, lease: Lease, limiters: Limiters | None, capacity: int, allow_private: bool
+    ) -> None:
+        if not (terms := lease.read(_TERMS, (lease.id,))):
+            raise DatabaseError("The lease is gone.", LEASE_LOST)
+        [(cap, exhausted, refused, tries, gone)] = terms
+        if tries > MAX_TRIES:
+            message = f"Work on these rows broke off {MAX_TRIES} times. See the workers' logs."
+            raise UsageError(message, "worker_lost")
+        attempt, asked, credentials = lease.attempt, lease.attempt.description, Credentials()
+        _check_providers(asked, credentials)
+        allow_private = allow_private or credentials.setting(ALLOW_PRIVATE) == "1"
+        own = replace(
+            asked,
+            cache_file=None,
+            allow_private=allow_private,
+            capacity=capacity if asked.each is None else capacity // SHARDS_AT_ONCE,
+        )
+        self._lease = lease
+        self._pool = SharedLedger(lease, cap, gone)
+        options = Options(credentials=credentials, budget=self._pool, limiters=limiters)
+        super().__init__(own, options, attempt.id, attempt.estimate)
+        self.ledger.exhausted = exhausted
+        if asked.allow_private and not allow_private:
+            message = "--allow-private does not reach the workers. Start them with it."
+            self.report.notice(None, "ignored_option", message)
+        self._access = self.new_access()
+        self._access.refused |= {key: ProviderError(*error) for key, error in refused.items()}
+        self._record = self.new_record(SharedJournal(attempt.db, lease), lease.rows)
+        self._execution = self.new_execution(self._access, self._record, attempt.block_state)
+        self._winding_down = False
+
+    async def execute(self) -> RunResult:
+        """The result tells how the shard ended. Its rows are in the journal alone."""
+        try:
+            self.announce()
+            await self._execution.run_rows(self._lease.rows)
+        finally:
+            await self._pool.drain()
+        self._record.writer.write()
+        if self.control.fault:
+            raise self.control.fault
+        self._part = self.report.to_part()  # before the notices that only the whole run can give
+        return self.conclude(())
 
     def wind_down(self, seconds: float) -> None:
         """Begin no more rows, and give those under way so long to end."""
         self._winding_down = True
-        self._changed.set()
-        asyncio.get_running_loop().call_later(seconds, self._give_up)
+        self._execution.wind_down()
+        get_running_loop().call_later(seconds, self.control.stop)
 
     def hand_in(self) -> bool:
         """Leave its report, and what other shards should know. False if it has rows left."""
-        if self._left_rows and not self._cancelled:
+        assert self.result
+        ended = sum(n for status, n in self.report.row_statuses.items() if status != "cancelled")
+        if self._winding_down and ended < len(self._lease.rows) and not self.control.cancelled:
             self._lease.hand_back()
             return False
-        self._record.deliver()
-        report = self._report
-        refused = {k: (e.message, e.code, e.status) for k, e in self.gateway.refused.items()}
+        self._record.writer.abort = None
+        if not self.description.trial:
+            self._record.delivery.deliver(self.result)
+        refused = {key: (e.message, e.code, e.status) for key, e in self._access.refused.items()}
         learnt = self.ledger.exhausted, to_json(refused).decode().replace("\\u0000", ""), self.id
-        self._lease.finish(
-            ShardReport(
-                [self._outcomes.get(index) or self._blank(Gap.CUT) for index in self.indices],
-                report.errors,
-                list(report.said),
-                list(report.fired),
-                report.skipped,
-                report.elsewhere,
-            ),
-            (_TELL_OTHERS, [learnt] if self.ledger.exhausted or refused else []),
-        )
+        has_news = self.ledger.exhausted or refused
+        self._lease.finish(self._part, (_TELL_OTHERS, [learnt] if has_news else []))
         return True
 
-    def _give_up(self) -> None:
-        if not self.scheduler.stopped:
-            self._left_rows = True
-            self._stop()
 
-    async def _until(self, ready: Callable[[], bool]) -> None:
-        await super()._until(lambda: not self._active if self._winding_down else ready())
-        if self._winding_down and len(self._outcomes) < len(self.indices):
-            self._give_up()
-
-    def _estimate(self) -> GraphEstimate:
-        return self._lease.job.estimate
-
-
-class _Report(Report):
-    """Keeps every notice, for the whole run to count. Only that can tell how it all ended."""
-
-    def __init__(self, publish: Callable[[Event], None]) -> None:
-        super().__init__(publish)
-        self.said: dict[tuple[str | None, str, str], None] = {}
-
-    def notice(self, node: str | None, code: str, message: str) -> None:
-        if code not in ("never_fired", "over_budget"):
-            self.said[node, code, message] = None
-        super().notice(node, code, message)
+def _check_providers(run: RunDescription, credentials: Credentials) -> None:
+    """Refuse to call a real provider for a submitter who meant a stand-in, or the reverse."""
+    if run.sandboxed and not run.served_sandbox:
+        return
+    for provider, _ in run.graph.plan().providers:
+        if provider.name in run.local_providers and not credentials.setting(provider.url_variable):
+            raise UsageError(
+                f"It would call the real {provider.name}, but the submitter's base URL for that is "
+                'local. Unset it there, or add --sandbox, or run without workers: --database "".',
+                "wrong_sandbox",
+            )
+    check_mode(run, credentials)

@@ -13,7 +13,7 @@ from typing import Generic, TypeVar
 
 from block_runtime.calls.ledger import Ledger
 from block_runtime.calls.limiter import Limiter
-from block_runtime.cluster.database import Database
+from block_runtime.cluster.database import Postgres
 from block_runtime.cluster.lease import Lease
 from block_runtime.money import ZERO
 
@@ -122,7 +122,7 @@ class SharedLedger(Ledger):
 class SharedLimiter(Limiter):
     """The sliding window of `Limiter`, over the calls of every worker, by the database's clock."""
 
-    def __init__(self, db: Database, name: str, qps: float) -> None:
+    def __init__(self, db: Postgres, name: str, qps: float) -> None:
         super().__init__(qps)
         self._db = db
         self._rule = (name, max(1, int(qps)), self._window)
@@ -159,7 +159,7 @@ class SharedLimiter(Limiter):
 class SharedLimiters:
     """Pass one to runs on one event loop, as `limiters`."""
 
-    def __init__(self, db: Database) -> None:
+    def __init__(self, db: Postgres) -> None:
         self._db = db
         self._made: dict[tuple[str, float], SharedLimiter] = {}
 

@@ -6,60 +6,49 @@ import asyncio
 import math
 import os
 import socket
-from collections.abc import Callable
 from contextvars import Context
-from functools import cache, lru_cache, partial
+from functools import lru_cache, partial
 
 from dbos import DBOS
 
-from block_runtime.calls.cache import Cache
-from block_runtime.calls.credentials import Credentials
-from block_runtime.calls.gateway import RESEND
-from block_runtime.calls.guard import ALLOW_PRIVATE
-from block_runtime.cluster.database import LEASE_LOST, Address, Database, DatabaseError, log
-from block_runtime.cluster.job import QUEUE, SHARDS_AT_ONCE, WORKFLOW, Job, ShardReport
+from block_runtime.cluster.attempt import QUEUE, SHARDS_AT_ONCE, WORKFLOW, Attempt
+from block_runtime.cluster.database import LEASE_LOST, Address, DatabaseError, Postgres, log
 from block_runtime.cluster.lease import Lease
 from block_runtime.cluster.liveness import Pulse, clear_queue
 from block_runtime.cluster.shard import Shard
-from block_runtime.cluster.sharing import SharedLedger, SharedLimiters
-from block_runtime.engine.run import CAPACITY
-from block_runtime.engine.scheduler import GRACE
-from block_runtime.errors import ProviderError, UsageError
+from block_runtime.cluster.sharing import SharedLimiters
+from block_runtime.engine.scheduler import GRACE_SECONDS
+from block_runtime.engine.state import CAPACITY
+from block_runtime.errors import UsageError
 from block_runtime.money import as_text
 from block_runtime.results import Failure
 
 TAKEOVER = 15
 """Seconds of silence after which a worker counts as lost."""
-MAX_TRIES = 5
-"""A shard that has lost so many workers may be what kills them."""
 _VERSION = "1"
 """Of the workflow's arguments. DBOS's default, a hash of its source, strands shards on upgrades."""
 _POLL = 0.2
-_TERMS = """SELECT settings, cap, exhausted, refused, tries,
-    drawn - (SELECT sum(held) FROM leases WHERE run = jobs.run)
-    FROM leases JOIN jobs USING (run) JOIN shards USING (run, first_row) WHERE id = ?"""
 
 
 class Worker:
-    """One to a process. `credentials` gives its keys: those of a sandbox, if given true."""
+    """One to a process. It reads its keys anew for each shard, so a mended one needs no restart."""
 
     def __init__(
         self,
         address: Address,
-        credentials: Callable[[bool], Credentials],
         *,
         capacity: int = CAPACITY,
         takeover: float = TAKEOVER,
+        allow_private: bool = False,
     ) -> None:
         self.id = f"{socket.gethostname()}-{os.getpid()}-{os.urandom(2).hex()}"
         self._address = address
-        self._credentials = credentials
+        self._allow_private = allow_private
         self._capacity = capacity
         self._takeover = takeover
         self._journal_db, self._limits_db = self._connect(), self._connect()
         self._limiters = SharedLimiters(self._limits_db)
-        self._job = lru_cache(2 * SHARDS_AT_ONCE)(partial(Job, self._journal_db))
-        self._cache = cache(lambda seconds: Cache(ttl=seconds))
+        self._attempt = lru_cache(2 * SHARDS_AT_ONCE)(partial(Attempt, self._journal_db))
         self._shards: dict[str, Shard] = {}
         self._busy: set[asyncio.Task[bool]] = set()
         self._stopping = asyncio.Event()
@@ -77,9 +66,11 @@ class Worker:
         pulse.start()
         log.info("Worker %s is ready, on %s.", self.id, self._address)
         await self._stopping.wait()
-        log.info("Stopping: rows under way get %d s to end. A second Ctrl-C ends it now.", GRACE)
+        log.info(
+            "Stopping: rows under way get %d s to end. A second Ctrl-C ends it now.", GRACE_SECONDS
+        )
         for shard in self._shards.values():
-            shard.wind_down(GRACE)
+            shard.wind_down(GRACE_SECONDS)
         await asyncio.gather(*self._busy)
         await asyncio.to_thread(pulse.end)
         await asyncio.to_thread(DBOS.destroy)
@@ -88,8 +79,8 @@ class Worker:
     def stop(self) -> None:
         self._stopping.set()
 
-    def _connect(self) -> Database:
-        return Database(self._address, patience=math.inf)
+    def _connect(self) -> Postgres:
+        return Postgres(self._address, patience=math.inf)
 
     async def _launch(self) -> None:
         DBOS(
@@ -104,9 +95,9 @@ class Worker:
         )
 
         @DBOS.workflow(name=WORKFLOW, max_recovery_attempts=None)
-        async def shard(run_id: str, attempt: str, first: int, end: int) -> None:
+        async def shard(run_id: str, attempt_id: str, first: int, end: int) -> None:
             # In a context of its own, as its checkpoints are the journal's, and not DBOS's steps.
-            work = self._see_through(self._job(run_id, attempt), range(first, end))
+            work = self._see_through(self._attempt(run_id, attempt_id), range(first, end))
             self._busy.add(task := asyncio.create_task(work, context=Context()))
             task.add_done_callback(self._busy.discard)
             if not await task:
@@ -122,22 +113,22 @@ class Worker:
         if not self._stopping.is_set():
             DBOS.wake_queue(QUEUE)
 
-    async def _see_through(self, job: Job, rows: range) -> bool:
+    async def _see_through(self, attempt: Attempt, rows: range) -> bool:
         """True once the shard needs no more work, and False if this worker stops first."""
         while not self._stopping.is_set():
-            lease = Lease(job, rows)
+            lease = Lease(attempt, rows)
             try:
-                price = await asyncio.to_thread(job.price, rows)
+                price = await asyncio.to_thread(attempt.price, rows)
                 verdict = await asyncio.to_thread(lease.take, self.id, price)
                 if verdict == "wait":
                     await asyncio.sleep(_POLL)
                     continue
                 if verdict == "go" and not await self._run(lease):
                     continue
-                if await asyncio.to_thread(job.conclude):
-                    log.info("Run %s has ended.", job.run_id)
+                if await asyncio.to_thread(attempt.conclude):
+                    log.info("Run %s has ended.", attempt.run_id)
                 if verdict == "over":
-                    await asyncio.to_thread(clear_queue, job)
+                    await asyncio.to_thread(clear_queue, attempt)
                 return True
             except Exception as error:
                 if isinstance(error, DatabaseError) and error.state == LEASE_LOST:
@@ -151,11 +142,13 @@ class Worker:
     async def _run(self, lease: Lease) -> bool:
         """Whether the shard has ended."""
         try:
-            shard, ledger = await asyncio.to_thread(self._make, lease)
+            shard = await asyncio.to_thread(
+                Shard, lease, self._limiters, self._capacity, self._allow_private
+            )
         except UsageError as error:
             log.warning("%s: %s", lease, error.message)
             message = f"On the worker {socket.gethostname()}: {error.message}"
-            report = ShardReport(refusal=Failure(None, [], error.code, message))
+            report = {"refusal": Failure(None, [], error.code, message)}
             await asyncio.to_thread(lease.finish, report)
             return True
         if self._stopping.is_set():
@@ -166,33 +159,7 @@ class Worker:
             result = await shard.execute()
         finally:
             del self._shards[lease.id]
-            await ledger.drain()
         ended = await asyncio.to_thread(shard.hand_in)
         status = result.status if ended else "handed back"
         log.info("%s: %s, $%s.", lease, status, as_text(result.cost.usd))
         return ended
-
-    def _make(self, lease: Lease) -> tuple[Shard, SharedLedger]:
-        if not (terms := lease.read(_TERMS, (lease.id,))):
-            raise DatabaseError("The lease is gone.", LEASE_LOST)
-        [(settings, cap, exhausted, refused, tries, gone)] = terms
-        if tries > MAX_TRIES:
-            message = f"Work on these rows broke off {MAX_TRIES} times. See the workers' logs."
-            raise UsageError(message, "worker_lost")
-        credentials = self._credentials(settings["sandbox"])
-        credentials.variables[RESEND] = "1" if settings["resend"] else "0"
-        ledger = SharedLedger(lease, cap, gone)
-        shard = Shard(
-            lease,
-            credentials=credentials,
-            budget=ledger,
-            cache=self._cache(settings["cache_seconds"]),
-            limiters=self._limiters,
-            capacity=self._capacity // (SHARDS_AT_ONCE if lease.job.request.each else 1),
-        )
-        shard.wants_all, shard.ledger.exhausted = settings["wants_all"], exhausted
-        shard.gateway.refused |= {key: ProviderError(*error) for key, error in refused.items()}
-        if settings["allow_private"] and credentials.setting(ALLOW_PRIVATE) != "1":
-            message = "--allow-private does not reach the workers. Start them with it."
-            shard.report.notice(None, "ignored_option", message)
-        return shard, ledger

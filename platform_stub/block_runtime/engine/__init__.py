@@ -1,1 +1,1 @@
-"""Rows, scheduling and events."""
+"""Rows and scheduling."""

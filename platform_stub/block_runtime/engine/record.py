@@ -1,46 +1,40 @@
-"""What the engine asks of a journal."""
-
-from __future__ import annotations
+"""What the engine asks of a journal. A write that fails stops the run, and raises."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
-if TYPE_CHECKING:
-    from block_runtime.engine.context import Context
-    from block_runtime.engine.run import Run
-    from block_runtime.events import Charged, Event, Fired
+from block_runtime.calls.caller import CallLog
+from block_runtime.events import Fired, RowPath
+from block_runtime.graph.plan import Step
+from block_runtime.results import Outcome
 
 
-class Saved(NamedTuple):
+class SavedFiring(NamedTuple):
     """What a firing gave before the run was resumed."""
 
     outputs: Sequence[tuple[str, Any]]
     notices: Sequence[tuple[str, str]]
-    elsewhere: Sequence[tuple[str, int]] = ()
-    """The firing's `Context.elsewhere`."""
+    billed_elsewhere: Sequence[tuple[str, int]] = ()
     error: Exception | None = None
-    """The failure of an optional node, which stands as its row has been sent on without it."""
+    """The failure of an optional node. It stands, as its row has been sent on without it."""
 
 
-class Record(Protocol):
-    """One run's place in a journal. If a write fails, it calls `Run.abort` and raises."""
+class FiringRecord(CallLog, Protocol):
+    saved: SavedFiring | None
+    """What it gave before, if it need not fire again."""
 
-    def reuse(self, ctx: Context) -> Saved | None:
-        """Called before every firing: what it gave, if it succeeded on the same inputs."""
+    def recall(self, key: str) -> Any: ...
 
-    def finish(self, ctx: Context, fired: Fired) -> None: ...
+    def claim(self, item: str) -> bool | None:
+        """Whether the item is new, and now this firing's. None if a run under way has it."""
 
-    def recall(self, ctx: Context, key: str) -> Any: ...
-
-    def remember(
-        self, ctx: Context, key: str | None, value: Any, charged: Charged | None = None
+    def finish(
+        self, fired: Fired, billed_elsewhere: Sequence[tuple[str, int]], *, reusable: bool
     ) -> None:
-        """Write a value under `key`, a charge, or both as one, so that a kill loses neither."""
-
-    def on_event(self, event: Event) -> None:
-        """Gets every event, before any other listener. `RunFinished` is the last."""
+        """`reusable` says whether its outputs can stand for it in a resume."""
 
 
-class Recorder(Protocol):
-    def open(self, run: Run) -> Record:
-        """Called as the run starts. To resume, set its `id` and `now`, and call `carry_over`."""
+class RunRecord(Protocol):
+    def begin_firing(self, step: Step, row: RowPath, inputs: dict[str, Any]) -> FiringRecord: ...
+
+    def keep_outcome(self, index: int, outcome: Outcome) -> None: ...

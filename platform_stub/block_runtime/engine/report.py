@@ -1,22 +1,22 @@
-"""A run's account of its errors, notices and spending, kept as it goes."""
+"""A run's account of its errors, notices, spending and rows, kept as it goes."""
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Callable
 from decimal import Decimal
+from typing import Any
 
 from block_runtime.errors import ACCOUNT_CODES
 from block_runtime.events import Event
 from block_runtime.money import ZERO
-from block_runtime.results import Cost, Failure, Notice
+from block_runtime.results import Cost, Failure, Notice, Outcome, has_output
 
 MAX_NOTICES = 100
 """Of one code from one node. One more counts the rest."""
 
 
 class Report:
-    def __init__(self, publish: Callable[[Event], None]) -> None:
+    def __init__(self, publish: Callable[[Event], None] = lambda event: None) -> None:
         self.errors: list[Failure] = []
         self.by_node: dict[str, Decimal] = {}
         self.estimated = False
@@ -24,43 +24,50 @@ class Report:
         self.fired: set[str] = set()
         self.skipped: dict[str, str] = {}
         """Why each node first skipped a row."""
+        self.row_statuses: dict[str, int] = {}
+        """How many rows of the batch ended in each way. A run with no batch has one row."""
+        self.gave_output = False
+        """Whether some row is `ok`, or has an output in spite of its failures."""
         self._publish = publish
         self._notices: dict[tuple[str | None, str, str], Notice] = {}
-        self._counts: dict[tuple[str | None, str], int] = Counter()
-        self._told: set[str] = set()
+        self._notice_counts: dict[tuple[str | None, str], int] = {}
+        self._account_errors: set[str] = set()
 
     def failure(self, failure: Failure) -> None:
         if failure.code in ACCOUNT_CODES:
-            if failure.message in self._told:
+            if failure.message in self._account_errors:
                 return
-            self._told.add(failure.message)
+            self._account_errors.add(failure.message)
         self.errors.append(failure)
         self._publish(failure)
 
     def notice(self, node: str | None, code: str, message: str) -> None:
-        if (node, code, message) not in self._notices:
-            self._counts[node, code] += 1
-            if self._counts[node, code] <= MAX_NOTICES:
-                self._notices[node, code, message] = notice = Notice(node, code, message)
-                self._publish(notice)
+        if (node, code, message) in self._notices:
+            return
+        if self._count_notices(node, code, 1) <= MAX_NOTICES:
+            self._notices[node, code, message] = notice = Notice(node, code, message)
+            self._publish(notice)
 
     def has_notice(self, code: str) -> bool:
         return any(notice.code == code for notice in self._notices.values())
-
-    def label_as_sandbox(self) -> None:
-        said = "This is sandbox output: not the web and not billed. Dates may be invented."
-        self.notice(None, "sandbox", said)
 
     def charge(self, node: str, usd: Decimal, estimated: bool) -> None:
         self.by_node[node] = self.by_node.get(node, ZERO) + usd
         self.estimated |= estimated
 
+    def bill_elsewhere(self, what: str, count: int) -> None:
+        self.elsewhere[what] = self.elsewhere.get(what, 0) + count
+
+    def count_row(self, outcome: Outcome) -> None:
+        self.row_statuses[outcome.status] = self.row_statuses.get(outcome.status, 0) + 1
+        if not self.gave_output:
+            self.gave_output = outcome.status == "ok" or has_output(outcome.outputs)
+
     @property
     def notices(self) -> list[Notice]:
         more = [
-            Notice(node, code, f"{count - MAX_NOTICES:,} more notices of this kind are not listed.")
-            for (node, code), count in self._counts.items()
-            if count > MAX_NOTICES
+            Notice(node, code, f"{count:,} more notices of this kind are not listed.")
+            for node, code, count in self._unlisted_notices()
         ]
         return [*self._notices.values(), *more]
 
@@ -70,3 +77,40 @@ class Report:
         elsewhere = {what: count for what, count in self.elsewhere.items() if count}
         usd, estimated = sum(by_node.values(), ZERO), self.estimated or bool(elsewhere)
         return Cost(usd, estimated, by_node, elsewhere)
+
+    def to_part(self) -> dict[str, Any]:
+        """All but its charges and rows, as data for `add_part` of the report of a larger run."""
+        return {
+            "errors": self.errors,
+            "notices": list(self._notices),
+            "unlisted_notices": self._unlisted_notices(),
+            "fired": list(self.fired),
+            "skipped": self.skipped,
+            "elsewhere": self.elsewhere,
+            "gave_output": self.gave_output,
+        }
+
+    def add_part(self, part: dict[str, Any]) -> None:
+        """Add what `to_part` gave, once it has been through JSON."""
+        for error in part["errors"]:
+            self.failure(Failure(**error))
+        for notice in part["notices"]:
+            self.notice(*notice)
+        for unlisted in part["unlisted_notices"]:
+            self._count_notices(*unlisted)
+        for what, count in part["elsewhere"].items():
+            self.bill_elsewhere(what, count)
+        self.fired.update(part["fired"])
+        self.skipped = part["skipped"] | self.skipped
+        self.gave_output |= part["gave_output"]
+
+    def _count_notices(self, node: str | None, code: str, more: int) -> int:
+        count = self._notice_counts[node, code] = self._notice_counts.get((node, code), 0) + more
+        return count
+
+    def _unlisted_notices(self) -> list[tuple[str | None, str, int]]:
+        return [
+            (node, code, count - MAX_NOTICES)
+            for (node, code), count in self._notice_counts.items()
+            if count > MAX_NOTICES
+        ]

@@ -1,7 +1,7 @@
-"""Runs firings: validation, deadlines, errors and events.
+"""The firing loop: it runs firings, keeps their deadlines, and turns exceptions into failures.
 
-A task costs as much as a whole firing, so a worker takes one firing after another, and a spare
-worker steps in only when it has to wait.
+A task costs as much as a whole firing, so a loop takes one firing after another, and a spare loop
+steps in only when it has to wait. It is plain asyncio, as a cancel scope would cost as much again.
 """
 
 from __future__ import annotations
@@ -10,225 +10,264 @@ import asyncio
 import time
 from collections import deque
 from collections.abc import AsyncGenerator
-from typing import TYPE_CHECKING, Any, Literal, cast
+from typing import Any, Literal, cast
 
-from block_runtime.engine.context import Context
-from block_runtime.engine.record import Saved
+from block_runtime.engine.context import FiringContext
+from block_runtime.engine.firing import Firing
+from block_runtime.engine.record import SavedFiring
+from block_runtime.engine.state import EngineState
 from block_runtime.errors import BlockError, OverBudget
 from block_runtime.events import Fired, Started
 from block_runtime.results import Failure, Gap
 
-if TYPE_CHECKING:
-    from block_runtime.engine.run import Run
-
 MAX_ROWS = 1_000_000
-"""From one pin of one firing."""
-GRACE = 30
-"""Seconds for blocks to clean up after a cancel, such as to stop a remote job."""
-_TICK = 0.05
-_TURN = 256
-_SLICE = 0.02
-"""Seconds after which a worker makes way, so that replies and a cancel are heard."""
+"""From one pin of one firing, and in a batch."""
+GRACE_SECONDS = 30
+"""For blocks to clean up after a cancel, such as to stop a remote job."""
+_TICK_SECONDS = 0.05
+_VALUES_PER_TURN = 256
+_SECONDS_PER_TURN = 0.02
+"""After this a loop makes way, so that replies and a cancel are heard."""
+
+_Outputs = list[tuple[str, Any]]
+_Values = AsyncGenerator[tuple[str, Any], None]
 
 
 class Scheduler:
-    def __init__(self, run: Run) -> None:
-        self.run = run
-        self.stopped = False
-        self.held: asyncio.Future[None] | None = None
-        """While this is set, no firing starts: a reader of events has fallen behind."""
-        self._ready: deque[Context] = deque()
-        self._workers: dict[asyncio.Task[Any], Context | None] = {}
+    def __init__(self, run: EngineState) -> None:
+        self._run = run
+        self._control = run.control
+        self._ready: deque[Firing] = deque()
+        self._loops: dict[asyncio.Task[Any], Firing | None] = {}
+        """Each loop, with the firing that it is at."""
         self._has_spare = False
         self._clock: asyncio.TimerHandle | None = None
 
-    def submit(self, ctx: Context) -> None:
-        self._ready.append(ctx)
+    def submit(self, firing: Firing) -> None:
+        self._ready.append(firing)
         if not self._has_spare:
-            self._spawn()
+            self._add_loop()
 
-    def stop(self) -> None:
-        """Start nothing more, and cancel what runs."""
-        if not self.stopped:
-            self.stopped = True
-            for worker in self._workers:
-                worker.cancel()
+    def cancel_firings(self) -> None:
+        for loop in self._loops:
+            loop.cancel()
 
     async def close(self) -> None:
-        self.stop()
+        """Once the run has stopped, give the firings that were cancelled time to clean up."""
         if self._clock:
             self._clock.cancel()
-        if busy := [worker for worker, ctx in self._workers.items() if ctx]:
-            await asyncio.wait(busy, timeout=GRACE)
+        if busy := [loop for loop, firing in self._loops.items() if firing]:
+            await asyncio.wait(busy, timeout=GRACE_SECONDS)
 
-    def _spawn(self) -> None:
-        if not self.stopped:
-            loop = asyncio.get_running_loop()
+    def _add_loop(self) -> None:
+        if not self._control.stopped:
+            event_loop = asyncio.get_running_loop()
             self._has_spare = True
-            self._workers[loop.create_task(self._work())] = None
-            self._clock = self._clock or loop.call_later(_TICK, self._tick)
+            self._loops[event_loop.create_task(self._loop())] = None
+            self._clock = self._clock or event_loop.call_later(_TICK_SECONDS, self._tick)
 
-    async def _work(self) -> None:
+    async def _loop(self) -> None:
         self._has_spare = False
-        ready, workers, ends = self._ready, self._workers, time.monotonic() + _SLICE
+        ready, loops, control = self._ready, self._loops, self._control
+        turn_ends = time.monotonic() + _SECONDS_PER_TURN
         me = cast("asyncio.Task[None]", asyncio.current_task())
         try:
-            while ready and not self.stopped:
-                if self.held:
-                    await asyncio.shield(self.held)
+            while ready and not control.stopped:
+                if control.paused:
+                    await control.paused.wait()
                     continue
-                ctx = workers[me] = ready.popleft()
+                firing = loops[me] = ready.popleft()
                 if ready and not self._has_spare:
-                    self._spawn()
-                await self._fire(ctx, me)
-                workers[me] = None
-                if time.monotonic() > ends:
+                    self._add_loop()
+                await self._fire(firing, me)
+                loops[me] = None
+                if time.monotonic() > turn_ends:
                     break
             if ready and not self._has_spare:
-                self._spawn()
+                self._add_loop()
         except Exception as error:
-            self.run.abort(error)
+            control.abort(error)
         finally:
-            del workers[me]
+            del loops[me]
 
     def _tick(self) -> None:
         # A nested graph's clock runs while one within it does, and it winds down from within.
-        firings = {w: ctx for w, ctx in self._workers.items() if ctx and not ctx.step.child}
-        working: set[Context] = set()
-        for ctx in firings.values():
-            inner = None if ctx.queued else ctx
+        firings = {loop: f for loop, f in self._loops.items() if f and not f.step.child}
+        working: set[Firing] = set()
+        for firing in firings.values():
+            inner = None if firing.queues else firing
             while inner and inner not in working:
                 working.add(inner)
-                inner.seconds_used += _TICK
+                inner.seconds_used += _TICK_SECONDS
                 inner = inner.matcher.parent
-        for worker, ctx in firings.items():
-            if ctx.overdue and not ctx.timed_out:
-                ctx.timed_out = True
-                worker.cancel()
-        self._clock = asyncio.get_running_loop().call_later(_TICK, self._tick)
+        for loop, firing in firings.items():
+            if firing.overdue and not firing.timed_out:
+                firing.timed_out = True
+                loop.cancel()
+        self._clock = asyncio.get_running_loop().call_later(_TICK_SECONDS, self._tick)
 
-    async def _fire(self, ctx: Context, worker: asyncio.Task[None]) -> None:
-        run, step, matcher, yielded = self.run, ctx.step, ctx.matcher, ctx.yielded
+    async def _fire(self, firing: Firing, loop: asyncio.Task[None]) -> None:
+        run, control, step = self._run, self._control, firing.step
         run.report.fired.add(step.name)
-        watched = bool(run.listeners)
-        outputs: list[tuple[str, Any]] = []
-        saved = gap = values = None
-        if watched:
+        if not (run.record or control.listeners):
+            gap = await self._run_block(firing, None, None, loop)
+        else:
             started = time.time()
-            run.publish(Started(step.name, ctx.row))
-            saved = run.record.reuse(ctx) if run.record else None
+            outputs: _Outputs = []
+            saved = self._tell_start(firing)
+            gap = await self._run_block(firing, saved, outputs, loop)
+            self._tell_end(firing, _fired(firing, gap, outputs, started, saved is not None))
+        if not control.stopped:
+            firing.matcher.finish(firing, gap)
+
+    def _tell_start(self, firing: Firing) -> SavedFiring | None:
+        """Tell the listeners and the journal. Gives what the firing gave before a resume."""
+        if self._control.listeners:
+            self._control.publish(Started(firing.step.name, firing.row))
+        if not (record := self._run.record):
+            return None
+        firing.record = record.begin_firing(firing.step, firing.row, firing.inputs)
+        return firing.record.saved
+
+    def _tell_end(self, firing: Firing, fired: Fired) -> None:
+        if firing.record:
+            reusable = fired.status == "ok" and firing.step.block.reusable
+            if firing.undos and any(undo in self._run.undos for undo in firing.undos):
+                reusable = False  # a resume has to be able to cancel its job too
+            firing.record.finish(fired, firing.billed_elsewhere, reusable=reusable)
+        self._control.publish(fired)
+
+    async def _run_block(
+        self,
+        firing: Firing,
+        saved: SavedFiring | None,
+        outputs: _Outputs | None,
+        loop: asyncio.Task[None],
+    ) -> Gap | None:
+        """Hand each value to the matcher, and add it to `outputs`. A gap means a bad end."""
+        step, yielded = firing.step, firing.yielded
+        values = gap = None
         try:
-            if matcher.parent and ctx.overdue:
-                raise TimeoutError
-            values = _replay(saved, ctx) if saved else step.start(ctx)
+            values = _replay(saved, firing) if saved else self._start(firing)
             async for pin, value in values:
                 count = yielded[pin] = yielded.get(pin, 0) + 1
-                if count > 1:
-                    _check_repeat(ctx, pin, count)
-                    if not count % _TURN:
-                        await asyncio.sleep(0)
-                if isinstance(value, BlockError) and pin in step.each:
-                    if isinstance(value, OverBudget):
-                        raise value
-                    matcher.fail(_failure(ctx, value, count - 1), ctx)
-                    value = Gap.NOTHING if step.optional else Gap.FAILED
-                elif not saved and type(value) is not Gap:
-                    value = step.output(pin, value, watched)
-                if watched:
-                    outputs.append((pin, None if type(value) is Gap else value))
-                if pin in step.wanted and (room := matcher.emit(ctx, pin, value)):
-                    with ctx.waiting():
+                if count > 1 and _check_repeat(firing, pin, count):
+                    await asyncio.sleep(0)
+                value = _checked(firing, pin, value, outputs, saved is None)
+                if pin in step.wanted and (room := firing.matcher.emit(firing, pin, value)):
+                    with firing.waiting():
                         await room
-            if ctx.refusal:
-                raise ctx.refusal
+            if firing.refusal:
+                raise OverBudget(firing.refusal.message)
         except (Exception, asyncio.CancelledError, SystemExit) as error:
-            gap = self._gap_after(error, ctx, worker)
+            gap = self._gap_after(error, firing, loop)
             if values:
-                await _close(values, ctx)
-        if ctx.timed_out:
-            worker.uncancel()
-        if watched:
-            fired = _fired(ctx, gap, outputs, started, saved is not None)
-            if run.record:
-                run.record.finish(ctx, fired)
-            run.publish(fired)
-        if not self.stopped:
-            matcher.finish(ctx, gap)
+                await _close(values, firing)
+        if firing.timed_out:
+            loop.uncancel()
+        return gap
 
-    def _gap_after(self, error: BaseException, ctx: Context, worker: asyncio.Task[None]) -> Gap:
+    def _start(self, firing: Firing) -> _Values:
+        if firing.matcher.parent and firing.overdue:
+            raise TimeoutError
+        run, step = self._run, firing.step
+        inputs = run.validator.validate(step, firing.inputs)
+        return cast("_Values", step.block.run(inputs, FiringContext(firing, run)))
+
+    def _gap_after(self, error: BaseException, firing: Firing, loop: asyncio.Task[None]) -> Gap:
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
-        if worker.cancelling() > ctx.timed_out and not self.stopped:  # the loop is shutting down
-            self.run.cancel()
-        if self.stopped:
+        if loop.cancelling() > firing.timed_out:  # the run or the event loop is shutting down
+            self._control.cancel()
+        if self._control.stopped:
             return Gap.CUT
-        if ctx.refusal or isinstance(error, OverBudget):
-            ctx.matcher.cut = True
+        if firing.refusal or isinstance(error, OverBudget):
+            firing.matcher.cut = True
             return Gap.CUT
-        if ctx.overdue and isinstance(error, TimeoutError | asyncio.CancelledError):
+        if firing.overdue and isinstance(error, TimeoutError | asyncio.CancelledError):
             error = BlockError("It ran out of time. Set `timeout` higher on the node.", "timeout")
-        failure = _failure(ctx, error)
-        if not any(f.code == failure.code and f.message == failure.message for f in ctx.failures):
-            ctx.matcher.fail(failure, ctx)
+        failure = _failure(firing, error)
+        if (failure.code, failure.message) not in [(f.code, f.message) for f in firing.failures]:
+            firing.matcher.fail(failure, firing)
         return Gap.FAILED
 
 
-async def _replay(saved: Saved, ctx: Context) -> AsyncGenerator[tuple[str, Any], None]:
+def _checked(firing: Firing, pin: str, value: Any, outputs: _Outputs | None, fresh: bool) -> Any:
+    """A yielded value as plain JSON, or the `Gap` of a row that has failed.
+
+    One that is not `fresh` comes from the journal, and was validated when it was first given.
+    """
+    step = firing.step
+    if isinstance(value, BlockError) and pin in step.each:
+        if isinstance(value, OverBudget):
+            raise value
+        firing.matcher.fail(_failure(firing, value, firing.yielded[pin] - 1), firing)
+        value = Gap.NOTHING if step.optional else Gap.FAILED
+    elif fresh and type(value) is not Gap:
+        value = step.output(pin, value, outputs is not None)
+    if outputs is not None:
+        outputs.append((pin, None if type(value) is Gap else value))
+    return value
+
+
+async def _replay(saved: SavedFiring, firing: Firing) -> _Values:
     for code, message in saved.notices:
-        ctx.notice(code, message)
-    for what, count in saved.elsewhere:
-        ctx.billed_elsewhere(what, count)
+        firing.notice(code, message)
+    for what, count in saved.billed_elsewhere:
+        firing.bill_elsewhere(what, count)
     for output in saved.outputs:
         yield output
     if saved.error:
         raise saved.error
 
 
-async def _close(values: AsyncGenerator[Any, None], ctx: Context) -> None:
+async def _close(values: _Values, firing: Firing) -> None:
     """Let a block that was left at a `yield` clean up."""
     try:
         await values.aclose()
     except Exception as error:
-        ctx.matcher.fail(_failure(ctx, error), ctx)
+        firing.matcher.fail(_failure(firing, error), firing)
 
 
-def _check_repeat(ctx: Context, pin: str, count: int) -> None:
-    if pin not in ctx.step.each:
+def _check_repeat(firing: Firing, pin: str, count: int) -> bool:
+    """Refuse a value too many. Gives whether the block should now make way for others."""
+    if pin not in firing.step.each:
         message = f"The block gave '{pin}' twice. Declare the pin with each=True."
         raise BlockError(message, "invalid_output")
     if count > MAX_ROWS:
         raise BlockError(f"'{pin}' gave over {MAX_ROWS:,} rows. Split the job.", "too_many_rows")
+    return not count % _VALUES_PER_TURN
 
 
-def _failure(ctx: Context, error: BaseException, *index: int) -> Failure:
+def _failure(firing: Firing, error: BaseException, *index: int) -> Failure:
     if isinstance(error, BlockError):
         code, message = error.code, error.message
     else:
         code, message = "block_error", f"{type(error).__name__}: {error}".removesuffix(": ")
-    for pin in ctx.step.secrets:
-        if isinstance(secret := ctx.inputs.get(pin), str) and secret:
+    for pin in firing.step.secrets:
+        if isinstance(secret := firing.inputs.get(pin), str) and secret:
             message = message.replace(secret, "***")
-    return Failure(ctx.node, [*ctx.row, *index], code, message)
+    return Failure(firing.step.name, [*firing.row, *index], code, message)
 
 
 def _fired(
-    ctx: Context, gap: Gap | None, outputs: list[tuple[str, Any]], started: float, reused: bool
+    firing: Firing, gap: Gap | None, outputs: _Outputs, started: float, reused: bool
 ) -> Fired:
-    status: Literal["ok", "partial", "failed", "cut"] = "partial" if ctx.failures else "ok"
+    status: Literal["ok", "partial", "failed", "cut"] = "partial" if firing.failures else "ok"
     if gap:
         status = "cut" if gap is Gap.CUT else "failed"
-    inputs = ctx.inputs
-    if secrets := ctx.step.secrets:
+    inputs = firing.inputs
+    if secrets := firing.step.secrets:
         inputs = {pin: "***" if pin in secrets else value for pin, value in inputs.items()}
     return Fired(
-        ctx.step.name,
-        ctx.row,
+        firing.step.name,
+        firing.row,
         status,
         inputs,
         outputs,
-        ctx.failures,
-        ctx.notices,
-        ctx.usd,
+        firing.failures,
+        firing.notices,
+        firing.usd,
         started,
         time.time() - started,
         reused,

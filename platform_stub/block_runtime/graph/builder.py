@@ -9,8 +9,8 @@ from pydantic import BaseModel, TypeAdapter
 
 from block_runtime.block import Block
 from block_runtime.errors import GraphError, UsageError
+from block_runtime.graph.definition import GRAPH_VERSION
 from block_runtime.graph.model import Graph
-from block_runtime.graph.shape import GRAPH_VERSION
 
 T = TypeVar("T")
 OutputT = TypeVar("OutputT", bound=BaseModel, covariant=True)

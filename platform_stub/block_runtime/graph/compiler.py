@@ -7,39 +7,41 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace as changed
 from graphlib import CycleError, TopologicalSorter
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from block_runtime import link_types
 from block_runtime.block import Block, JsonSchema, pins_marked, spellings
-from block_runtime.engine.rows import Rows
 from block_runtime.errors import Problem, UsageError, suggest
 from block_runtime.graph import levels
-from block_runtime.graph.estimate import GraphEstimate, estimate_rows
+from block_runtime.graph.declarations import schemas_of
+from block_runtime.graph.definition import Node, ParsedGraph
+from block_runtime.graph.estimate import GraphEstimate
+from block_runtime.graph.inputs import common_inputs
 from block_runtime.graph.pins import Sink, find_pin, input_problems, make_way
-from block_runtime.graph.plan import BatchInputs, Plan
-from block_runtime.graph.step import schemas_of
+from block_runtime.graph.plan import BatchInputs, Plan, Step
+from block_runtime.graph.row_estimate import estimate_rows
 from block_runtime.graph.wiring import Gather, Link, RowStep, Wiring
 from block_runtime.registry import find_block
 from block_runtime.schemas import mismatch, schema_fault
-
-if TYPE_CHECKING:
-    from block_runtime.engine.context import Context
-    from block_runtime.engine.matcher import Matcher
-    from block_runtime.engine.run import Run
-    from block_runtime.events import RowPath
-    from block_runtime.graph.model import Graph
-    from block_runtime.graph.shape import Node
-    from block_runtime.graph.step import Step
 
 _FOREIGN_SYNTAX = re.compile(r"""\[(-?\d+|\*|["'].*["'])\]|\{\{|\$\{""")
 
 
 class RowPlan(Plan):
-    def __init__(self, graph: Graph, replace: Mapping[str, type[Block]], prefix: str) -> None:
+    """The plan of a native graph, in which values meet by rows."""
+
+    def __init__(
+        self,
+        graph: ParsedGraph,
+        replace: Mapping[str, type[Block]],
+        prefix: str,
+        compile_nested: Callable[[ParsedGraph, str], Plan],
+    ) -> None:
         super().__init__(graph)
         self.wiring = Wiring(graph.inputs)
         self._replace = replace
         self._prefix = prefix
+        self._compile_nested = compile_nested
         self._inputs: dict[str, JsonSchema] = {}
         for name, schema in graph.inputs.items():
             with self._at("inputs", name):
@@ -51,13 +53,8 @@ class RowPlan(Plan):
             with self._at("outputs", name):
                 self._add_output(name, source)
 
-    def matcher(
-        self, run: Run, row: RowPath, done: Callable[[Matcher], None], parent: Context | None
-    ) -> Matcher:
-        return Rows(self.wiring, run, row, done, parent)
-
     def estimate(self, inputs: Mapping[str, Any], each: BatchInputs | None) -> GraphEstimate:
-        return estimate_rows(self, inputs, each)
+        return estimate_rows(self.wiring, common_inputs(self, inputs, each))
 
     def why_idle(self, step: Step) -> str:
         assert isinstance(step, RowStep)
@@ -119,6 +116,7 @@ class RowPlan(Plan):
             timeout=node.timeout,
             credential=node.credential,
         )
+        step.outputs_were_chosen = not self.graph.gives_all_pins
         step.slots, step.streams, step.links = {}, {}, []
         step.gates = {"error", *pins_marked(block.Output, "gate")}
         step.input_schema, step.output_schema = schemas_of(block)
@@ -140,10 +138,11 @@ class RowPlan(Plan):
         self.steps[name] = self.wiring.steps[name] = step
 
     def _nest(self, name: str, step: RowStep, node: Node) -> None:
-        """The nested graph's inputs and outputs become the node's pins."""
+        """Check the nested graph, whose inputs and outputs become the node's pins."""
         if not (graph := node.graph):
             raise UsageError("set `graph` to a file's path, or to a graph.", "missing_input")
-        step.child = child = graph.compile(self._replace, f"{step.name}/")
+        step.child = child = self._compile_nested(graph, f"{step.name}/")
+        step.child_wiring = child.wiring if isinstance(child, RowPlan) else None
         place = ("nodes", name, "set", "graph")
         self.problems += [changed(p, path=place + p.path) for p in child.check(None)]
         if clash := ({"graph"} & graph.inputs.keys()) or ({"error"} & graph.outputs.keys()):
@@ -151,17 +150,7 @@ class RowPlan(Plan):
         if node.credential:
             message = "`credential` does not reach into a nested graph. Set it on the nodes there."
             self._refuse(("nodes", name, "credential"), "invalid_graph", message)
-        step.secrets = child.secret_inputs()
-        step.input_schema = {
-            "type": "object",
-            "properties": {**step.input_schema["properties"], **graph.inputs},
-            "required": [pin for pin, schema in graph.inputs.items() if "default" not in schema],
-        }
-        outputs = {pin: child.output_type(pin) for pin in graph.outputs}
-        step.output_schema = {
-            "type": "object",
-            "properties": {**outputs, **step.output_schema["properties"]},
-        }
+        _take_pins_of_nested(step, child)
         given = {pin.split(".")[0] for pin in (*node.set, *node.link)}
         for pin in step.input_schema["required"]:
             if pin not in given:
@@ -264,6 +253,21 @@ class RowPlan(Plan):
             if link.slot.depth:
                 self.wiring.outputs[name] = levels.gather(link, self.wiring.root, None)
                 self.list_outputs.add(name)
+
+
+def _take_pins_of_nested(step: RowStep, child: Plan) -> None:
+    inputs = child.graph.inputs
+    outputs = {pin: child.output_type(pin) for pin in child.graph.outputs}
+    step.secrets = child.secret_inputs
+    step.input_schema = {
+        "type": "object",
+        "properties": {**step.input_schema["properties"], **inputs},
+        "required": [pin for pin, schema in inputs.items() if "default" not in schema],
+    }
+    step.output_schema = {
+        "type": "object",
+        "properties": {**outputs, **step.output_schema["properties"]},
+    }
 
 
 def _as_in_schema(step: RowStep, pin: str) -> str:

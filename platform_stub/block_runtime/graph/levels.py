@@ -25,20 +25,20 @@ def place(step: RowStep) -> None:
     level = step.level
     step.index = len(level.steps)
     level.steps.append(step)
-    level.waits.append(0)
+    level.link_counts.append(0)
     for position, link in enumerate(step.links):
         if step.block.role == "collect" and link.sink == ("item",):
-            into = level.add_slot(sure=False)
+            into = level.add_slot(needs_no_stream=False)
             step.gather = gather(link, level, into)
             schema = {"type": "array", "items": link.schema}
             step.links[position] = link = Link(link.source, into, (), schema, link.sink)
         link.local = link.slot.level is level
         if link.local:
-            level.waits[-1] += 1
+            level.link_counts[-1] += 1
             link.slot.readers.append(step)
         else:
-            level.borrowed.append((step, link.slot))
-    step.sure = not step.each and all(link.slot.sure for link in step.links)
+            level.outer_links.append((step, link.slot))
+    step.needs_no_stream = not step.each and all(link.slot.needs_no_stream for link in step.links)
 
 
 def slot_of(step: RowStep, pin: str) -> Slot:
@@ -48,7 +48,7 @@ def slot_of(step: RowStep, pin: str) -> Slot:
         if pin in step.each:
             step.streams[pin] = Level(step.level, f"{step.name}.{pin}")
         else:
-            step.slots[pin] = step.level.add_slot(sure=step.sure)
+            step.slots[pin] = step.level.add_slot(needs_no_stream=step.needs_no_stream)
     return step.streams[pin].item if pin in step.each else step.slots[pin]
 
 

@@ -1,49 +1,32 @@
-"""A graph as people write it: inputs, nodes and outputs."""
+"""A graph: how to read one, with those that it nests, and get its plan."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace as changed
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from block_runtime.block import Block, JsonSchema
-from block_runtime.errors import BlockError, GraphError, Problem, UsageError, suggest
+from block_runtime.block import Block
+from block_runtime.credentials import Credentials
+from block_runtime.errors import GraphError, Problem
+from block_runtime.graph.compiler import RowPlan
+from block_runtime.graph.definition import MAX_NODES, ParsedGraph, with_lines
+from block_runtime.graph.estimate import GraphEstimate
 from block_runtime.graph.files import MAX_JSON_BYTES, GraphFile, to_yaml
-from block_runtime.graph.shape import MAX_NODES, Node, read_shape
-from block_runtime.money import dollars
-from block_runtime.schemas import mismatch
-
-if TYPE_CHECKING:
-    from block_runtime.calls.credentials import Credentials
-    from block_runtime.graph.plan import Plan
+from block_runtime.graph.plan import BatchInputs, Plan
 
 FORMATS = "block_runtime.formats"
 """The entry-point group of other formats. Each turns data into a `Graph`, or gives None."""
 MAX_NESTING = 16
 
 
-class Graph:
+class Graph(ParsedGraph):
     """Make one with `load`, `from_dict` or `GraphBuilder`. It does not change afterwards."""
 
-    gives_all_pins = False
-    """True if its outputs are just all that one block gives, and nobody chose them."""
-
-    def __init__(self, data: Mapping[str, Any]) -> None:
-        shape = read_shape(data)
-        self.name: str = shape.name
-        self.description: str = shape.description
-        self.budget = dollars(shape.budget)
-        self.inputs: dict[str, JsonSchema] = shape.inputs
-        self.nodes: dict[str, Node] = shape.nodes
-        self.outputs: dict[str, str] = shape.outputs
-        self.data = dict(data)
-        self.source: GraphFile | None = None
-        self.blocks: dict[str, type[Block]] = {}
-        """Blocks that need not be installed, by name."""
-        self._plan: Plan | None = None
+    _plan: Plan | None = None
 
     @classmethod
     def load(
@@ -54,7 +37,7 @@ class Graph:
         root: Path | None = None,
     ) -> Graph:
         """Read a YAML or JSON file, and the graphs that it nests. With `root`, only within it."""
-        return _Reader(blocks, root).load(Path(path))
+        return _GraphReader(blocks, root).load(Path(path))
 
     @classmethod
     def from_dict(
@@ -66,7 +49,7 @@ class Graph:
         root: Path | None = None,
     ) -> Graph:
         """A graph from the data of a file. Nested graphs' files are looked for from `folder`."""
-        return _Reader(blocks, root).build(data, folder)
+        return _GraphReader(blocks, root).build(data, folder)
 
     def to_dict(self) -> dict[str, Any]:
         """Data for `from_dict`, with nested graphs written out, so that it needs no other file."""
@@ -87,60 +70,24 @@ class Graph:
 
     def compile(self, replace: Mapping[str, type[Block]], prefix: str) -> Plan:
         """The plan, with `prefix` before each node's name. Another format overrides this."""
-        from block_runtime.graph.compiler import RowPlan
 
-        return RowPlan(self, replace, prefix)
+        def compile_nested(nested: ParsedGraph, prefix: str) -> Plan:
+            assert isinstance(nested, Graph)
+            return nested.compile(replace, prefix)
 
-    def bind(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
-        """Check a run's inputs, and fill in the defaults."""
-        for name in inputs:
-            if name not in self.inputs:
-                message = f"The graph has no input '{name}'.{suggest(str(name), self.inputs)}"
-                raise UsageError(message, "unknown_input")
-        return {name: _bound(self, name, inputs, schema) for name, schema in self.inputs.items()}
-
-    def bind_row(self, inputs: Mapping[str, Any], row: object) -> dict[str, Any]:
-        """`bind` for a row of a batch. An error in the place of a row is raised."""
-        if isinstance(row, BlockError):
-            raise row
-        if not isinstance(row, Mapping):
-            example = f"{{'{next(iter(self.inputs), 'name')}': …}}"
-            raise UsageError(f"A row must name its inputs, as in {example}.", "invalid_input")
-        return self.bind({**inputs, **row})
-
-    def locate(self, problems: Iterable[Problem]) -> list[Problem]:
-        return _located(problems, self.source)
+        return RowPlan(self, replace, prefix, compile_nested)
 
 
-def _bound(graph: Graph, name: str, inputs: Mapping[str, Any], schema: JsonSchema) -> Any:
-    value = inputs.get(name)
-    if value is None and "default" in schema:
-        return schema["default"]
-    if name not in inputs:
-        message = f"The input '{name}' has no value. Give one, as in -i {name}=VALUE."
-        raise UsageError(message, "missing_input")
-    try:
-        value = value if type(value) is str else to_jsonable_python(value, by_alias=True)
-        fault = mismatch(value, schema)
-    except ValueError as error:
-        fault = str(error)
-    if fault:
-        if name in graph.plan().secret_inputs():  # the fault would quote it
-            fault = "it is secret, and does not fit its schema"
-        raise UsageError(f"The input '{name}' is not valid: {fault}.", "invalid_input")
-    return value
+def estimate(
+    graph: Graph, inputs: Mapping[str, Any] | None = None, *, each: BatchInputs | None = None
+) -> GraphEstimate:
+    """The most calls and dollars by node. It needs no key."""
+    if problems := graph.check():
+        raise GraphError(problems)
+    return graph.plan().estimate(inputs or {}, each)
 
 
-def _located(problems: Iterable[Problem], source: GraphFile | None) -> list[Problem]:
-    if not source:
-        return list(problems)
-    placed = [
-        p if p.file else changed(p, file=source.name, line=source.line(p.path)) for p in problems
-    ]
-    return sorted(placed, key=lambda problem: problem.line or 0)
-
-
-class _Reader:
+class _GraphReader:
     """Reads a graph and those that it nests, which count together against the limits."""
 
     def __init__(self, blocks: Iterable[type[Block]], root: Path | None) -> None:
@@ -164,7 +111,7 @@ class _Reader:
             self.size += len(source.content)
             graph = self.build(data, path.parent, [*outer, real])
         except GraphError as error:
-            raise GraphError(_located(error.problems, source)) from None
+            raise GraphError(with_lines(error.problems, source)) from None
         graph.source = source
         graph.name = graph.data["name"] = graph.name or path.stem
         return graph
@@ -176,7 +123,7 @@ class _Reader:
             data = to_jsonable_python(data, by_alias=True)
         except ValueError as error:
             raise _refusal("invalid_graph", f"A graph holds only JSON data: {error}.") from None
-        graph = _foreign(data) or Graph(data)
+        graph = _in_other_format(data) or Graph(data)
         graph.blocks |= self.blocks
         self.nodes += len(graph.nodes)
         if self.nodes > MAX_NODES or self.size > MAX_JSON_BYTES:
@@ -207,7 +154,7 @@ def _refusal(code: str, message: str) -> GraphError:
     return GraphError([Problem(code, message)])
 
 
-def _foreign(data: Any) -> Graph | None:
+def _in_other_format(data: Any) -> Graph | None:
     if isinstance(data, dict) and not isinstance(data.get("nodes"), dict):
         from importlib.metadata import entry_points
 

@@ -1,43 +1,88 @@
-"""A graph made ready to run, under whichever rule matches its values to firings."""
+"""A checked graph as data, under whichever rule matches its values to firings."""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any
 
-from block_runtime.block import JsonSchema
-from block_runtime.errors import BlockError, Problem, UsageError
+from pydantic import ValidationError
 
-if TYPE_CHECKING:
-    from block_runtime.calls.credentials import Credentials
-    from block_runtime.engine.context import Context
-    from block_runtime.engine.matcher import Matcher
-    from block_runtime.engine.report import Report
-    from block_runtime.engine.run import Run
-    from block_runtime.events import RowPath
-    from block_runtime.graph.estimate import GraphEstimate
-    from block_runtime.graph.model import Graph
-    from block_runtime.graph.step import Step
+from block_runtime.block import Block, JsonSchema, pins_marked, secret_pins
+from block_runtime.credentials import Credentials
+from block_runtime.errors import BlockError, Problem, UsageError, describe_invalid
+from block_runtime.graph.declarations import OutputConverter, instance_of, output_converter
+from block_runtime.graph.definition import ParsedGraph
+from block_runtime.graph.estimate import GraphEstimate
+from block_runtime.provider import Provider
+from block_runtime.results import OutputKinds
 
 BatchInputs = Sequence[Mapping[str, Any] | BlockError]
+"""The rows of a batch. An error stands for a row that cannot be used, and fails alone."""
+
+
+class Step:
+    """A block in its place in a graph: what the engine needs to fire it."""
+
+    outputs_were_chosen = True
+    """False if the graph gives all of the block's outputs, without anyone having picked them."""
+    cheap = False
+    """Whether firing it again is free and gives the same, so a journal may skip long outputs."""
+
+    def __init__(
+        self,
+        name: str,
+        block: type[Block],
+        *,
+        optional: bool = False,
+        timeout: float | None = None,
+        credential: str | None = None,
+    ) -> None:
+        self.name = name
+        self.block = instance_of(block)
+        self.optional = optional
+        self.timeout = timeout
+        """The node's own. It is also the deadline of each of its calls."""
+        self.time_limit = timeout or block.timeout
+        self.credential = credential
+        self.child: Plan | None = None
+        self.wanted: set[str] = set()
+        """The outputs that something reads."""
+        self.each = set(pins_marked(block.Output, "each"))
+        """The outputs that may be yielded many times."""
+        self.secrets = secret_pins(block.Input)
+        self._converters: dict[str, OutputConverter] = {}
+
+    def invalid_input(self, error: ValidationError) -> BlockError:
+        """The failure of a firing whose inputs its block refuses."""
+        return BlockError(f"Invalid input: {describe_invalid(error)}.", "invalid_input")
+
+    def output(self, pin: str, value: Any, watched: bool) -> Any:
+        """Validate a yielded value. If anything will read it, make it plain JSON."""
+        if pin not in self._converters:
+            if pin == "error":
+                raise value if isinstance(value, BlockError) else BlockError(str(value))
+            self._converters[pin] = output_converter(self.block.Output, pin)
+        validate, dump = self._converters[pin]
+        try:
+            value = validate(value)
+            return dump(value) if watched or pin in self.wanted else None
+        except ValueError as error:
+            cause = describe_invalid(error) if isinstance(error, ValidationError) else str(error)
+            raise BlockError(f"Invalid output '{pin}': {cause}.", "invalid_output") from None
 
 
 class Plan(ABC):
     """It keeps no state of a run. With `problems` it cannot run, and may lack some steps."""
 
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: ParsedGraph) -> None:
         self.graph = graph
         self.steps: dict[str, Step] = {}
         """By node, sources first."""
         self.problems: list[Problem] = []
         self.list_outputs: set[str] = set()
         """The outputs that have rows, and so give a flat list."""
-
-    @abstractmethod
-    def matcher(
-        self, run: Run, row: RowPath, done: Callable[[Matcher], None], parent: Context | None
-    ) -> Matcher: ...
 
     @abstractmethod
     def estimate(self, inputs: Mapping[str, Any], each: BatchInputs | None) -> GraphEstimate:
@@ -51,28 +96,37 @@ class Plan(ABC):
     def output_type(self, name: str) -> JsonSchema:
         return {}
 
+    def why_idle(self, step: Step) -> str:
+        """Why a node neither fired nor skipped."""
+        return "no value reached it"
+
+    def all_steps(self) -> Iterator[Step]:
+        """Its steps, and those of the graphs that it nests."""
+        for step in self.steps.values():
+            yield step
+            if step.child:
+                yield from step.child.all_steps()
+
+    @cached_property
+    def output_kinds(self) -> OutputKinds:
+        return {name: name in self.list_outputs for name in self.graph.outputs}
+
+    @cached_property
+    def providers(self) -> list[tuple[Provider, str | None]]:
+        """Each provider that it may call, with the name of the key that a node asks for."""
+        used = {(p.name, s.credential): p for s in self.all_steps() for p in s.block.providers}
+        return [(provider, credential) for (_, credential), provider in used.items()]
+
+    @cached_property
     def secret_inputs(self) -> list[str]:
         """The inputs that are marked secret, or linked to a secret pin at any depth."""
         graph = self.graph
         found = {name for name, schema in graph.inputs.items() if schema.get("secret")}
         for name, step in self.steps.items():
-            pins = step.child.secret_inputs() if step.child else step.secrets
-            links = graph.nodes[name].link if pins and name in graph.nodes else {}
-            for pin, source in links.items():
-                if pin.split(".")[0] in pins and source.startswith("inputs."):
-                    found.add(source.split(".")[1])
+            pins = step.child.secret_inputs if step.child else step.secrets
+            if pins and name in graph.nodes:
+                found |= _inputs_linked_to(pins, graph.nodes[name].link)
         return [name for name in graph.inputs if name in found]
-
-    def why_idle(self, step: Step) -> str:
-        """Why a node neither fired nor skipped."""
-        return "no value reached it"
-
-    def never_fired(self, report: Report) -> Iterator[tuple[str, str]]:
-        for step in self.steps.values():
-            if step.name not in report.fired:
-                yield step.name, report.skipped.get(step.name) or self.why_idle(step)
-            elif step.child:
-                yield from step.child.never_fired(report)
 
     def missing_keys(self, credentials: Credentials) -> list[Problem]:
         """One problem for each key that is needed and absent, at the first node that needs it."""
@@ -93,3 +147,11 @@ def _missing_keys(step: Step, credentials: Credentials) -> Sequence[UsageError |
     if step.block.needs_all_providers:
         return missing
     return missing[:1] if len(missing) == len(providers) else []
+
+
+def _inputs_linked_to(pins: Sequence[str], links: Mapping[str, str]) -> set[str]:
+    return {
+        source.split(".")[1]
+        for pin, source in links.items()
+        if pin.split(".")[0] in pins and source.startswith("inputs.")
+    }

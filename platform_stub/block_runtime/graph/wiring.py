@@ -9,7 +9,8 @@ from typing import Any
 from pydantic import ValidationError
 
 from block_runtime.block import JsonSchema
-from block_runtime.graph.step import Step
+from block_runtime.errors import BlockError
+from block_runtime.graph.plan import Step
 from block_runtime.link_types import is_index
 
 
@@ -21,20 +22,20 @@ class Level:
         self.depth = len(self.chain) - 1
         self.label = label
         self.size = 0
-        self.item = self.add_slot(sure=True)
+        self.item = self.add_slot(needs_no_stream=True)
         self.steps: list[RowStep] = []
-        self.waits: list[int] = []
+        self.link_counts: list[int] = []
         """For each step, the number of its links to values of this level."""
-        self.borrowed: list[tuple[RowStep, Slot]] = []
+        self.outer_links: list[tuple[RowStep, Slot]] = []
         """The steps' links to values of outer levels."""
         self.gathers: list[Gather] = []
-        """Those that make a list for each row of this level."""
+        """The gathers that make a list for each row of this level."""
         self.crossed_by: list[Gather] = []
-        """Those that reach into this level from an outer one."""
+        """The gathers of outer levels whose items come from this level, or from within it."""
 
-    def add_slot(self, *, sure: bool) -> Slot:
+    def add_slot(self, *, needs_no_stream: bool) -> Slot:
         self.size += 1
-        return Slot(self, self.depth, self.size - 1, sure)
+        return Slot(self, self.depth, self.size - 1, needs_no_stream)
 
 
 @dataclass(slots=True, eq=False)
@@ -44,8 +45,8 @@ class Slot:
     level: Level
     depth: int
     index: int
-    sure: bool
-    """True if no stream has to flow for it to come. A row that waits for it counts as busy."""
+    needs_no_stream: bool
+    """True if its value comes even if no stream flows. A row that waits for it is busy."""
     readers: list[RowStep] = field(default_factory=list)
     gathers: list[Gather] = field(default_factory=list)
 
@@ -105,15 +106,25 @@ class RowStep(Step):
     output_schema: JsonSchema
     """With the types that follow from its links."""
     gather: Gather | None = None
-    sure = takes_first = has_fallback = False
+    child_wiring: Wiring | None = None
+    """That of its nested graph, unless that is of another format."""
+    needs_no_stream = False
+    """True if its outputs come whether or not any stream flows."""
+    takes_first = False
+    """True for `flow.first`, which fires on the first of its links that has a value."""
+    has_fallback = False
+    """True if it then has a constant to give when no link has a value."""
 
-    def _cause(self, error: ValidationError) -> str:
+    def invalid_input(self, error: ValidationError) -> BlockError:
+        """It names the link that brought a null, if that is the cause."""
+        refusal = super().invalid_input(error)
         nulls = [fault["loc"] for fault in error.errors() if fault["input"] is None]
         for link in self.links:
             if any(place[: len(link.sink)] == link.sink for place in nulls):
                 remedy = " Skip such rows with flow.filter, or fall back with flow.first."
-                return f" '{link.source}' is null.{remedy if link.slot.depth else ''}"
-        return ""
+                cause = f"'{link.source}' is null.{remedy if link.slot.depth else ''}"
+                return BlockError(f"{refusal.message} {cause}", refusal.code)
+        return refusal
 
 
 class Wiring:
@@ -122,7 +133,7 @@ class Wiring:
     def __init__(self, inputs: Iterable[str]) -> None:
         self.root = Level()
         self.steps: dict[str, RowStep] = {}
-        self.inputs = {name: self.root.add_slot(sure=True) for name in inputs}
+        self.inputs = {name: self.root.add_slot(needs_no_stream=True) for name in inputs}
         self.outputs: dict[str, Link | Gather] = {}
 
 

@@ -10,13 +10,13 @@ from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
 from block_runtime.block import Schema, SchemaField
-from block_runtime.calls.credentials import Credentials
+from block_runtime.credentials import Credentials
 from block_runtime.errors import BlockError, ProviderError, UsageError
 from block_runtime.money import ZERO, Estimate, dollars
 from block_runtime.provider import Call, Provider, Reply
 
 if TYPE_CHECKING:
-    from block_runtime.engine.context import Context
+    from block_runtime.context import Context
 
 DEFAULT_MODEL = "gpt-5.4-mini"
 DEFAULT_PRICES = {"OPENAI_INPUT_PRICE": "10", "OPENAI_OUTPUT_PRICE": "50"}

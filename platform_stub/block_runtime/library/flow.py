@@ -9,7 +9,7 @@ from pydantic import ConfigDict
 
 from block_runtime import link_types
 from block_runtime.block import Block, BlockOutput, Example, JsonSchema, Schema, SchemaField
-from block_runtime.engine.context import Context
+from block_runtime.context import Context
 from block_runtime.engine.scheduler import MAX_ROWS
 from block_runtime.errors import BlockError, OverBudget, UsageError
 from block_runtime.library.conditions import Test, compile_pattern, passes

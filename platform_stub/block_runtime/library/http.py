@@ -17,7 +17,7 @@ from block_runtime.provider import Call, Provider, Reply
 from block_runtime.tables.cells import parse_json, to_text
 
 if TYPE_CHECKING:
-    from block_runtime.engine.context import Context
+    from block_runtime.context import Context
 
 KEY_PLACEHOLDER = "{key}"
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)

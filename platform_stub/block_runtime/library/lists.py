@@ -18,7 +18,7 @@ from block_runtime.tables.cells import name_key, to_text
 from block_runtime.urls import canonical_url
 
 if TYPE_CHECKING:
-    from block_runtime.engine.context import Context
+    from block_runtime.context import Context
 
 _ABSENT = object()
 

@@ -3,18 +3,12 @@
 import json
 from collections.abc import Mapping
 from typing import Any
-from weakref import WeakKeyDictionary
 
 from block_runtime.block import Block, BlockOutput, Example, JsonSchema, Schema, SchemaField
-from block_runtime.engine.context import Context
-from block_runtime.engine.run import Run
+from block_runtime.context import Context
 from block_runtime.errors import BlockError
-from block_runtime.journal.record import Record
 from block_runtime.library.flow import FilterBlock
 from block_runtime.urls import canonical_url
-
-_passed: WeakKeyDictionary[Run, set[tuple[str, str]]] = WeakKeyDictionary()
-"""For runs without a journal."""
 
 
 class OnlyNewBlock(Block):
@@ -43,7 +37,7 @@ class OnlyNewBlock(Block):
 
     async def run(self, inputs: Input, ctx: Context) -> BlockOutput:
         key = json.dumps([inputs.group.strip().casefold(), _identity(inputs)], sort_keys=True)
-        if _is_new(key, ctx):
+        if ctx.is_new(key):
             yield "item", inputs.item
 
     @classmethod
@@ -60,15 +54,3 @@ def _identity(inputs: OnlyNewBlock.Input) -> Any:
             raise BlockError(message, "invalid_input")
         key = (item.get("url") or item) if isinstance(item, dict) else item
     return canonical_url(key) if isinstance(key, str) else key
-
-
-def _is_new(key: str, ctx: Context) -> bool:
-    if isinstance(record := ctx.run.record, Record):
-        if not ctx.run.graph.name:
-            raise BlockError("To remember its items, give the graph a `name`.", "unnamed_graph")
-        return record.is_new(ctx, key)
-    ctx.notice("no_journal", "This run has no journal, so it knows of no earlier run's items.")
-    passed = _passed.setdefault(ctx.run, set())
-    is_new = (ctx.node, key) not in passed
-    passed.add((ctx.node, key))
-    return is_new

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import field_validator
 
 from block_runtime.block import Block, BlockOutput, Example, Schema, SchemaField
-from block_runtime.engine.context import Context
+from block_runtime.context import Context
 from block_runtime.errors import UsageError, suggest
 from block_runtime.templating import compile_template, needed_names, render_template
 

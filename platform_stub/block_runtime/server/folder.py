@@ -16,9 +16,9 @@ from typing import Any
 
 from block_runtime.errors import GraphError, UsageError
 from block_runtime.files import check_writable, replacing
+from block_runtime.graph.definition import ParsedGraph
 from block_runtime.graph.files import GraphFile
 from block_runtime.graph.model import Graph, is_visible
-from block_runtime.graph.shape import read_shape
 from block_runtime.server.rewrite import rewrite_yaml, same_data
 from block_runtime.tables.batch import Batch, read_batch
 
@@ -79,7 +79,7 @@ class Folder:
 
     def save(self, name: str, data: dict[str, Any], base_revision: str | None) -> str:
         """Write a graph if its file is new or still has `base_revision`. Gives the new revision."""
-        read_shape(data)
+        ParsedGraph(data)
         path = self.path(name)
         with self._saving:
             old = self.file(name) if path.exists() else None

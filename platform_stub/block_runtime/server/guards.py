@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from block_runtime.journal.codec import dump
+from block_runtime.json_bytes import dump_json
 
 MAX_REQUEST_BYTES = 32 << 20
 _TOO_LARGE = f"A request holds at most {MAX_REQUEST_BYTES >> 20} MiB. Use `exa-blocks run --each`."
@@ -30,7 +30,7 @@ class JsonResponse(JSONResponse):
     """Unlike Starlette's, it can write half of a surrogate pair, which web text can hold."""
 
     def render(self, content: object) -> bytes:
-        return dump(content)
+        return dump_json(content)
 
 
 def refusal(status: int, code: str, message: str, **more: object) -> JSONResponse:

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import Depends, Request
 
-from block_runtime.engine.run import Options
+from block_runtime.runs.options import Options
 from block_runtime.server.folder import Folder
 from block_runtime.server.runs import Runs
 
@@ -19,11 +19,9 @@ class Host:
     folder: Folder
     runs: Runs
     options: Callable[[bool], Options]
-    """A run's credentials, cache and default cap: for the sandbox if given true."""
+    """Those of a new run, before the request's own: of a sandbox run if it is given true."""
     templates: Mapping[str, Path] = field(default_factory=dict)
     sandbox_only: bool = False
-    sandbox_details: Mapping[str, Any] = field(default_factory=dict)
-    """Kept with each sandbox run, for another program to start the same sandbox."""
 
 
 async def _host(request: Request) -> Host:

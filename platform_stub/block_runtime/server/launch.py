@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from decimal import Decimal
 from typing import Any
 
 from pydantic import Base64Bytes, Field, StrictFloat
 
-from block_runtime.engine.run import Options, Run
-from block_runtime.errors import GraphError, Problem, UsageError, suggest
+from block_runtime.credentials import Credentials
+from block_runtime.errors import GraphError, Problem, UsageError
 from block_runtime.graph.model import Graph
-from block_runtime.journal.codec import dump
-from block_runtime.money import DEFAULT_CAP, as_text, dollars
+from block_runtime.money import as_text
+from block_runtime.runs.description import PinnedOutputs
+from block_runtime.runs.options import Options, describe
+from block_runtime.runs.prepared import PreparedRun, plan_for
+from block_runtime.runs.trials import up_to
 from block_runtime.server.api_types import (
     ApiReply,
     ApiRequest,
@@ -20,8 +21,6 @@ from block_runtime.server.api_types import (
     GraphJson,
 )
 from block_runtime.server.host import Host
-from block_runtime.server.trials import pinned, up_to
-from block_runtime.tables import Batch
 
 
 class GraphRequest(ApiRequest):
@@ -35,7 +34,7 @@ class UploadedSheet(ApiRequest):
     sheet: str | None = Field(None, description="Which sheet of a workbook.")
 
 
-class PinnedOutputs(ApiRequest):
+class PinnedNodes(ApiRequest):
     run_id: str
     nodes: list[str] = Field(description="They and those before them give that run's outputs.")
 
@@ -49,7 +48,7 @@ class LaunchRequest(GraphRequest):
     budget: str | StrictFloat | None = None
     cache: bool = True
     until: str | None = Field(None, description="Run only this node and those that it needs.")
-    pins: PinnedOutputs | None = None
+    pins: PinnedNodes | None = None
 
 
 class ResumeRequest(ApiRequest):
@@ -67,90 +66,57 @@ class EstimateReply(ApiReply):
     missing_keys: list[Problem]
 
 
-@dataclass
-class _Job:
-    graph: Graph
-    batch: Batch | None
-    options: Options
-
-
 def quote(launch: LaunchRequest, host: Host) -> EstimateReply:
-    job = _job(launch, host)
-    plan = job.graph.plan(job.options.get("replace"))
+    graph, options = _graph_and_options(launch, host)
+    run = describe(graph, launch.inputs, options)
+    plan = plan_for(run, options)
     if plan.problems:
         raise GraphError(plan.problems)
-    caps = [dollars(job.options["budget"]), job.graph.budget]
-    credentials = None if host.runs.journal.remote else job.options.get("credentials")
+    has_own_keys = host.runs.journal.has_workers or (run.sandboxed and not run.served_sandbox)
+    credentials = options.get("credentials") or Credentials()
     return EstimateReply(
-        estimate=plan.estimate(launch.inputs, job.batch.inputs if job.batch else None).to_dict(),
-        cap=as_text(min(cap for cap in caps if cap is not None)),
-        rows=len(job.batch.rows) if job.batch else None,
-        notices=job.batch.notices if job.batch else [],
-        missing_keys=plan.missing_keys(credentials) if credentials else [],
+        estimate=plan.estimate(run.inputs, run.each).to_dict(),
+        cap=as_text(run.cap),
+        rows=len(run.batch.rows) if run.batch else None,
+        notices=run.batch.notices if run.batch else [],
+        missing_keys=[] if has_own_keys else plan.missing_keys(credentials),
     )
 
 
-def prepare(launch: LaunchRequest, host: Host) -> Run:
-    job = _job(launch, host)
-    details = launch.model_dump(include={"path", "until", "pins"}, exclude_none=True)
-    details["no_cache"] = job.options.get("cache") is None
-    trial = bool(launch.until or job.options.get("replace"))
-    if launch.sandbox or host.sandbox_only:
-        details |= host.sandbox_details
-    return host.runs.journal.new_run(
-        job.graph, launch.inputs, batch=job.batch, details=details, trial=trial, **job.options
+def prepare(launch: LaunchRequest, host: Host) -> PreparedRun:
+    graph, options = _graph_and_options(launch, host)
+    return host.runs.journal.new_run(graph, launch.inputs, **options)
+
+
+def reopen(run_id: str, resume: ResumeRequest, host: Host) -> PreparedRun:
+    """The run keeps its settings. Only the server's --no-cache and --allow-private add to them."""
+    run = host.runs.journal.request(run_id)
+    if host.sandbox_only and not run.sandboxed:
+        raise UsageError("This is a live run. Start the builder without --sandbox to resume it.")
+    offered = host.options(run.sandboxed and not run.served_sandbox)
+    options = Options(
+        budget=resume.budget, all_outputs=True, credentials=offered.get("credentials")
     )
+    if offered.get("allow_private"):
+        options["allow_private"] = True
+    if offered.get("cache_seconds") == 0:
+        options["cache_seconds"] = 0
+    return host.runs.journal.resume(run, secrets=resume.secrets, **options)
 
 
-def reopen(run_id: str, resume: ResumeRequest, host: Host) -> Run:
-    sandbox = bool(host.runs.journal.find(run_id).sandbox)
-    if host.sandbox_only and not sandbox:
-        raise UsageError("This is a real run. Start the builder without --sandbox to resume it.")
-    tally, options = host.runs.tally(run_id), host.options(sandbox)
-    if sandbox and any(tally.request.details.get(k) != v for k, v in host.sandbox_details.items()):
-        message = "This run searched another sandbox. Go on with `exa-blocks resume {}`."
-        raise UsageError(message.format(tally.run_id), "wrong_sandbox")
-    options["budget"] = None if resume.budget is None else _amount(resume.budget)
-    if tally.request.details.get("no_cache"):
-        options["cache"] = None
-    if pins := tally.request.details.get("pins"):
-        options["replace"] = pinned(tally.graph, pins["nodes"], host.runs.tally(pins["run_id"]))
-    return host.runs.journal.resume(tally.run_id, secrets=resume.secrets, **options)
-
-
-def _job(launch: LaunchRequest, host: Host) -> _Job:
-    sandbox = launch.sandbox or host.sandbox_only
-    graph, batch = host.folder.graph(launch.path, launch.graph), None
-    named = graph.nodes.keys()
-    if launch.until:
-        graph = up_to(graph, launch.until)
+def _graph_and_options(launch: LaunchRequest, host: Host) -> tuple[Graph, Options]:
+    graph = host.folder.graph(launch.path, launch.graph)
+    options = host.options(launch.sandbox or host.sandbox_only) | Options(
+        journal=host.runs.journal, graph_file=launch.path, until=launch.until, all_outputs=True
+    )
     if sheet := launch.sheet:
-        batch = host.folder.batch(sheet.name, sheet.content, sheet.sheet, graph, [*launch.inputs])
-    options = host.options(sandbox)
-    caps = (launch.budget, options.get("budget"), DEFAULT_CAP)
-    options["budget"] = _amount(next(cap for cap in caps if cap is not None))
+        needed = up_to(graph, launch.until) if launch.until else graph
+        given = list(launch.inputs)
+        options["batch"] = host.folder.batch(sheet.name, sheet.content, sheet.sheet, needed, given)
+    if launch.budget is not None:
+        options["budget"] = launch.budget
     if not launch.cache:
-        options["cache"] = None
-    if (pins := launch.pins) and pins.nodes:
-        past = host.runs.tally(pins.run_id)
-        if unknown := set(pins.nodes) - named - past.graph.nodes.keys():
-            message = f"There is no node '{min(unknown)}' to pin.{suggest(min(unknown), named)}"
-            raise UsageError(message, "unknown_node")
-        if host.runs.journal.find(pins.run_id).sandbox and not sandbox:
-            message = "The pinned outputs come from the sandbox. Unpin them for a real run."
-            raise UsageError(message, "not_pinned")
-        if _cells(past.request.batch) != _cells(batch):
-            message = "The pinned outputs belong to other rows. Use the same sheet, or unpin them."
-            raise UsageError(message, "not_pinned")
-        options["replace"] = pinned(graph, pins.nodes, past)
-    return _Job(graph, batch, options)
-
-
-def _cells(batch: Batch | None) -> bytes:
-    return dump(batch and batch.rows)
-
-
-def _amount(given: object) -> Decimal:
-    if (usd := dollars(given)) is None:
-        raise UsageError(f"The cap '{given}' is no amount. Give US dollars, such as 2.50.")
-    return usd
+        options |= Options(cache=None, cache_seconds=0)
+    if launch.pins and launch.pins.nodes:
+        options["pinned"] = PinnedOutputs(launch.pins.run_id, launch.pins.nodes)
+    return graph, options

@@ -11,13 +11,14 @@ from pydantic import Field
 
 from block_runtime.errors import UsageError, suggest
 from block_runtime.events import RowPath
+from block_runtime.graph.plan import Step
 from block_runtime.graph.wiring import RowStep
 from block_runtime.results import Failure
 from block_runtime.server.api_types import (
     ApiReply,
 )
+from block_runtime.server.firings import FiringIndex, FiringSummary, NodeFirings
 from block_runtime.server.outline import levels
-from block_runtime.server.tally import Mark, NodeTally, Tally
 
 BATCH = "batch"
 """The name of the outermost level in a run over a sheet."""
@@ -37,7 +38,7 @@ class ValuePage(ApiReply):
 
 
 @dataclass(frozen=True)
-class Followed:
+class FollowedRow:
     """A row. The rows around it and within it belong to it."""
 
     levels: Sequence[str] = ()
@@ -48,83 +49,98 @@ class Followed:
         return all(a == b for a, b in zip(own, other, strict=False))
 
 
-class _Place(NamedTuple):
+class _LineSource(NamedTuple):
     row: RowPath
-    mark: Mark
+    summary: FiringSummary
     nth: int | None = None
     """Which of the values of an *each* pin, or which item of a list."""
     failure: Failure | None = None
 
 
-class Table:
+class NodeLines:
     """With no `pin`, the node's inputs. A list on a pin is spread over a line for each item."""
 
-    def __init__(self, tally: Tally, node: str, pin: str | None, followed: Followed) -> None:
-        if not (step := tally.graph.plan().steps.get(node)):
-            raise UsageError(f"The run has no node '{node}'.", "not_found")
-        if pin and isinstance(step, RowStep):
-            pins = {*step.output_schema.get("properties", ()), *step.block.Output.model_fields}
-            if pin not in {*pins, *step.wanted, "error"}:
-                raise UsageError(
-                    f"'{node}' has no output '{pin}'.{suggest(pin, pins)}", "not_found"
-                )
-        self.tally, self.pin = tally, pin
+    def __init__(
+        self, firing_index: FiringIndex, node: str, pin: str | None, followed: FollowedRow
+    ) -> None:
+        step = _step_with_pin(firing_index, node, pin)
+        self.firing_index, self.pin = firing_index, pin
         self.is_stream = pin in step.each
-        self.levels = node_levels(tally, node) + [f"{node}.{pin}"] * self.is_stream
-        marks = sorted(tally.nodes.get(node, NodeTally()).marks.items())
-        places = (place for row, mark in marks for place in self._places(row, mark))
-        self.places = [p for p in places if not followed.row or followed.meets(self.levels, p.row)]
+        self.levels = node_levels(firing_index, node)
+        if self.is_stream:
+            self.levels.append(f"{node}.{pin}")
+        by_row = sorted(firing_index.nodes.get(node, NodeFirings()).by_row.items())
+        sources = (place for row, summary in by_row for place in self._sources(row, summary))
+        self.sources = [
+            p for p in sources if not followed.row or followed.meets(self.levels, p.row)
+        ]
 
     def lines(self, start: int = 0, end: int | None = None) -> Iterator[ValueLine]:
         @lru_cache(1)
         def values(index: int) -> list[Any]:
-            firing = self.tally.load(marks[index])
-            return firing.by_pin().get(self.pin, []) if self.pin else [firing.inputs]
+            return self.firing_index.values(summaries[index], self.pin)
 
-        marks = {place.mark.id: place.mark for place in self.places[start:end]}
-        for row, mark, nth, failure in self.places[start:end]:
+        summaries = {source.summary.id: source.summary for source in self.sources[start:end]}
+        for row, summary, nth, failure in self.sources[start:end]:
             if failure:
                 yield ValueLine(row=list(row), error=failure.message)
             elif nth is None:
-                yield ValueLine(row=list(row), value=values(mark.id)[0])
+                yield ValueLine(row=list(row), value=values(summary.id)[0])
             else:
-                given = values(mark.id) if self.is_stream else values(mark.id)[0]
+                given = values(summary.id) if self.is_stream else values(summary.id)[0]
                 yield ValueLine(row=list(row), value=given[nth])
 
-    def _places(self, row: RowPath, mark: Mark) -> Iterator[_Place]:
+    def _sources(self, row: RowPath, summary: FiringSummary) -> Iterator[_LineSource]:
         if not (pin := self.pin):
-            yield _Place(row, mark)
+            yield _LineSource(row, summary)
             return
         if self.is_stream:
-            failures = {tuple(error.row): error for error in mark.errors}
-            for nth in range(mark.counts.get(pin, 0)):
-                yield _Place((*row, nth), mark, nth, failures.get((*row, nth)))
-        elif pin in mark.lengths:
-            yield from (_Place(row, mark, nth) for nth in range(mark.lengths[pin]))
-        elif pin in mark.counts:
-            yield _Place(row, mark)
-        if mark.status == "failed" and mark.errors:
-            yield _Place(row, mark, failure=mark.errors[-1])
+            failures = {tuple(error.row): error for error in summary.errors}
+            for nth in range(summary.counts.get(pin, 0)):
+                yield _LineSource((*row, nth), summary, nth, failures.get((*row, nth)))
+        elif pin in summary.lengths:
+            yield from (_LineSource(row, summary, nth) for nth in range(summary.lengths[pin]))
+        elif pin in summary.counts:
+            yield _LineSource(row, summary)
+        if summary.status == "failed" and summary.errors:
+            yield _LineSource(row, summary, failure=summary.errors[-1])
 
 
-def node_levels(tally: Tally, node: str) -> list[str]:
-    step = tally.graph.plan().steps[node]
-    outer = [] if tally.request.each is None else [BATCH]
+def _step_with_pin(firing_index: FiringIndex, node: str, pin: str | None) -> Step:
+    if not (step := firing_index.graph.plan().steps.get(node)):
+        raise UsageError(f"The run has no node '{node}'.", "not_found")
+    if pin and isinstance(step, RowStep):
+        pins = {*step.output_schema.get("properties", ()), *step.block.Output.model_fields}
+        if pin not in {*pins, *step.wanted, "error"}:
+            raise UsageError(f"'{node}' has no output '{pin}'.{suggest(pin, pins)}", "not_found")
+    return step
+
+
+def node_levels(firing_index: FiringIndex, node: str) -> list[str]:
+    step = firing_index.graph.plan().steps[node]
+    outer = [] if firing_index.description.each is None else [BATCH]
     return outer + (levels(step) if isinstance(step, RowStep) else [node])
 
 
-def trace(tally: Tally, followed: Followed) -> dict[str, str]:
+def trace(firing_index: FiringIndex, followed: FollowedRow) -> dict[str, str]:
     """How each node that had a part in a row fared in it: `ok`, `failed` or `skipped`."""
     fared = {}
-    for node in tally.graph.plan().steps:
-        own = node_levels(tally, node)
+    for node in firing_index.graph.plan().steps:
+        own = node_levels(firing_index, node)
         if any(a != b for a, b in zip(own, followed.levels, strict=False)):
             continue
-        marks = tally.nodes.get(node, NodeTally()).marks
-        met = [mark for row, mark in marks.items() if followed.meets(own, row)]
-        opens = followed.levels[len(own) : len(own) + 1]
-        # A node that opened the row answers for that row alone, and not for its siblings.
-        within = own + list(opens) if opens and opens[0].startswith(f"{node}.") else own
-        failed = any(followed.meets(within, tuple(e.row)) for mark in met for e in mark.errors)
-        fared[node] = "failed" if failed else "ok" if met else "skipped"
+        fared[node] = _how_it_fared(
+            node, own, firing_index.nodes.get(node, NodeFirings()), followed
+        )
     return fared
+
+
+def _how_it_fared(node: str, levels: list[str], firings: NodeFirings, followed: FollowedRow) -> str:
+    met = [summary for row, summary in firings.by_row.items() if followed.meets(levels, row)]
+    if not met:
+        return "skipped"
+    # A node that opened the row answers for that row alone, and not for its siblings.
+    next_level = followed.levels[len(levels) : len(levels) + 1]
+    levels = levels + [level for level in next_level if level.startswith(f"{node}.")]
+    errors = (error for summary in met for error in summary.errors)
+    return "failed" if any(followed.meets(levels, tuple(error.row)) for error in errors) else "ok"

@@ -1,13 +1,14 @@
 """Offers tools over the Model Context Protocol, on standard input and output or on loopback."""
 
-import asyncio
 import secrets
 import socket
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib.metadata import version
 from itertools import count
 from typing import Any
 
+import anyio
 from mcp import types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
@@ -33,7 +34,7 @@ _READ_MORE = types.Tool(
     },
     annotations=types.ToolAnnotations(read_only_hint=True, open_world_hint=False),
 )
-_PROGRESS_PAUSE = 0.1
+_PROGRESS_SECONDS = 0.1
 
 
 def mcp_server(tools: Sequence[Tool], toolbox: Toolbox) -> Server[Any]:
@@ -87,7 +88,7 @@ async def _with_progress(
     toolbox: Toolbox, tool: Tool, arguments: dict[str, Any], ctx: ServerRequestContext[Any]
 ) -> ToolReply:
     """Call a tool, and tell the client the latest news of it at most ten times a second."""
-    news, fresh, streamed = "", asyncio.Event(), ""
+    news, fresh, streamed = "", anyio.Event(), ""
 
     def listen(event: Event) -> None:
         nonlocal news, streamed
@@ -103,21 +104,19 @@ async def _with_progress(
         fresh.set()
 
     async def report() -> None:
-        for step in count(1):
-            await fresh.wait()
-            fresh.clear()
-            await ctx.session.report_progress(step, message=defused(news))
-            await asyncio.sleep(_PROGRESS_PAUSE)
+        nonlocal fresh
+        with suppress(Exception):  # a client that takes no progress still gets its reply
+            for number in count(1):
+                await fresh.wait()
+                fresh = anyio.Event()
+                await ctx.session.report_progress(number, message=defused(news))
+                await anyio.sleep(_PROGRESS_SECONDS)
 
-    reporter = asyncio.create_task(report())
-    # In a task of its own the run is cancelled once, and can wind up, where the SDK's cancel
-    # scope would interrupt it at every await.
-    call = asyncio.create_task(toolbox.call(tool, arguments, [listen]))
-    try:
-        return await asyncio.shield(call)
-    finally:
-        call.cancel()
-        reporter.cancel()
+    async with anyio.create_task_group() as tasks:
+        tasks.start_soon(report)
+        reply = await toolbox.call(tool, arguments, [listen])
+        tasks.cancel_scope.cancel()
+    return reply
 
 
 async def serve_stdio(server: Server[Any]) -> None:

@@ -13,7 +13,7 @@ from block_runtime.graph.compiler import RowPlan
 from block_runtime.graph.model import Graph
 from block_runtime.graph.pins import find_pin
 from block_runtime.graph.wiring import Gather, RowStep
-from block_runtime.journal.codec import dump
+from block_runtime.json_bytes import dump_json
 from block_runtime.registry import all_blocks
 from block_runtime.server.api_types import (
     ApiReply,
@@ -65,7 +65,7 @@ def outline(graph: Graph) -> GraphOutline:
         own_outputs = step.output_schema is output_schema(block.Output)
         nodes[name] = NodeOutline(
             levels=levels(step),
-            signature=sha256(dump([*parts, nested])).hexdigest()[:12],
+            signature=sha256(dump_json([*parts, nested])).hexdigest()[:12],
             input_schema=None if own_inputs else step.input_schema,
             output_schema=None if own_outputs else step.output_schema,
         )

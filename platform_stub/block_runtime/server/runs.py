@@ -2,27 +2,29 @@
 
 from __future__ import annotations
 
-import asyncio
 import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from functools import lru_cache, partial
-from typing import TYPE_CHECKING
+from functools import lru_cache
 
-from block_runtime.engine.run import Run
+import anyio
+from anyio import to_thread
+from anyio.abc import TaskGroup, TaskStatus
+
 from block_runtime.errors import UsageError
+from block_runtime.events import Event, RunStarted
 from block_runtime.results import RunResult
+from block_runtime.runs.journal import Journal
+from block_runtime.runs.prepared import PreparedRun
+from block_runtime.server.firings import FiringIndex
 from block_runtime.server.state import Activity, RunState, run_state
-from block_runtime.server.tally import Tally
-
-if TYPE_CHECKING:
-    from block_runtime.journal import Journal
 
 
 @dataclass
-class _Live:
-    run: Run
+class _LiveRun:
+    run: PreparedRun
     activity: Activity
-    task: asyncio.Task[RunResult]
 
 
 class Runs:
@@ -30,41 +32,39 @@ class Runs:
         self.journal = journal
         self.closing = False
         """Set as the server stops, for streams of events to end."""
-        self._live: dict[str, _Live] = {}
-        self._tasks: set[asyncio.Task[RunResult]] = set()
-        """Of the live runs, and of those about to begin."""
-        self._tally = lru_cache(8)(lambda run_id, ended: Tally(journal, run_id))
+        self._live: dict[str, _LiveRun] = {}
+        self._tasks: TaskGroup | None = None
+        self._firing_index = lru_cache(8)(lambda run_id, ended: FiringIndex(journal, run_id))
         self._result = lru_cache(2)(lambda run_id, ended: journal.result(run_id))
 
-    async def start(self, run: Run) -> str:
+    @asynccontextmanager
+    async def serving(self) -> AsyncIterator[None]:
+        """At its end, runs in this process are cancelled. Those on workers go on."""
+        async with anyio.create_task_group() as self._tasks:
+            try:
+                yield
+            finally:
+                self.closing = True
+                self._tasks.cancel_scope.cancel()
+
+    async def start(self, run: PreparedRun) -> str:
         """Returns once the journal has the run, or raises why it could not begin."""
-        if self.closing:
+        if self.closing or not self._tasks:
             raise UsageError("The server is stopping. Start it again.", "stopping")
-        begun, activity = asyncio.Event(), Activity()
-        run.wants_all = True
-        run.listeners += [activity, lambda event: begun.set()]
-        task = asyncio.create_task(run.execute())
-        task.add_done_callback(lambda task: begun.set())
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
-        await begun.wait()
-        if task.done():
-            task.result()
-        self._live[run.id] = _Live(run, activity, task)
-        task.add_done_callback(partial(self._ended, run.id))
+        await self._tasks.start(self._execute, run)
         return run.id
 
     async def cancel(self, run_id: str) -> None:
-        summary = await asyncio.to_thread(self.journal.find, run_id)
+        summary = await to_thread.run_sync(self.journal.find, run_id)
         if live := self._live.get(summary.run_id):
             live.run.cancel()
         elif summary.status == "running":
-            await asyncio.to_thread(self.journal.cancel, summary.run_id)
+            await to_thread.run_sync(self.journal.cancel, summary.run_id)
 
-    def tally(self, run_id: str) -> Tally:
+    def firing_index(self, run_id: str) -> FiringIndex:
         """Workers' firings can land out of order, so they are read anew at the run's end."""
         summary = self.journal.find(run_id)
-        return self._tally(summary.run_id, self.journal.remote and summary.ended)
+        return self._firing_index(summary.run_id, self.journal.has_workers and summary.ended)
 
     def result(self, run_id: str) -> RunResult:
         summary = self.journal.find(run_id)
@@ -78,18 +78,25 @@ class Runs:
         live = self._live.get(summary.run_id)
         status = "running" if live else summary.status
         result = None if status in ("running", "interrupted") else self.result(run_id)
-        with self.tally(run_id).current() as tally:
-            return run_state(tally, status, result, live.activity if live else Activity())
+        with self.firing_index(run_id).current() as firing_index:
+            return run_state(firing_index, status, result, live.activity if live else Activity())
 
-    async def close(self) -> None:
-        """Runs in this process end as cancelled, and can be resumed. Those on workers go on."""
-        self.closing, tasks = True, list(self._tasks)
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
+    async def _execute(self, run: PreparedRun, *, task_status: TaskStatus[None]) -> None:
+        live, begun = _LiveRun(run, Activity()), anyio.Event()
 
-    def _ended(self, run_id: str, task: asyncio.Task[RunResult]) -> None:
-        if (live := self._live.get(run_id)) and live.task is task:  # else a resume has begun
-            del self._live[run_id]
-        if not task.cancelled() and (error := task.exception()):
-            logging.getLogger(__name__).error("Run %s broke off.", run_id, exc_info=error)
+        def note_start(event: Event) -> None:
+            if type(event) is RunStarted:
+                self._live[run.id] = live
+                begun.set()
+                task_status.started()
+
+        run.listeners.extend([live.activity, note_start])
+        try:
+            await run.execute()
+        except Exception:
+            if not begun.is_set():
+                raise
+            logging.getLogger(__name__).exception("Run %s broke off.", run.id)
+        finally:
+            if self._live.get(run.id) is live:  # else a resume has begun
+                del self._live[run.id]

@@ -37,10 +37,10 @@ class Server(uvicorn.Server):
     def serve_forever(self) -> None:
         self.run([self.listener])
 
-    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        """Cancels the runs first, so that they do not spend while a slow client is waited for."""
-        await self.host.runs.close()
-        await super().shutdown(sockets)
+    async def main_loop(self) -> None:
+        """Spending stops before the rest shuts down, which a slow client can keep waiting."""
+        async with self.host.runs.serving():
+            await super().main_loop()
 
 
 def _listen(port: int | None) -> socket.socket:

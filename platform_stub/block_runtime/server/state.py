@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from decimal import Decimal
 from itertools import islice
 
 from pydantic import Field
@@ -13,12 +14,12 @@ from block_runtime.results import Failure, Notice, RunResult
 from block_runtime.server.api_types import (
     ApiReply,
 )
-from block_runtime.server.tally import NodeTally, Tally
+from block_runtime.server.firings import FiringIndex, NodeFirings
 
 MAX_LISTED = 20
 """Errors, and notices, of one node. The table of its outputs has every error."""
-_BARS = 400
-_PAUSE = 1.0
+MAX_BARS = 400
+MAX_PAUSE_SECONDS = 1.0
 
 
 class NodeState(ApiReply):
@@ -71,35 +72,21 @@ class Activity:
                 self.notices.append(event)
 
 
-def run_state(tally: Tally, status: str, result: RunResult | None, activity: Activity) -> RunState:
+def run_state(
+    firing_index: FiringIndex, status: str, result: RunResult | None, activity: Activity
+) -> RunState:
     """A nested graph's cost and notices count for the node that holds it."""
-    costs = result.cost.by_node if result else {n: node.usd for n, node in tally.nodes.items()}
-    notices = result.notices if result else list(activity.notices)
-    if not result:
-        notices += [Notice(n, *said) for n, node in tally.nodes.items() for said in node.notices]
-    spent = dict.fromkeys(tally.graph.nodes, ZERO)
-    told: dict[str, list[Notice]] = {}
-    for name, usd in costs.items():
-        spent[_outer(name)] = spent.get(_outer(name), ZERO) + usd
-    for notice in notices:
-        told.setdefault(_outer(notice.node), []).append(notice)
-    nodes = {}
-    for name, usd in spent.items():
-        node = tally.nodes.get(name, NodeTally())
-        nodes[name] = NodeState(
-            running=activity.running[name],
-            statuses=+node.statuses,
-            counts=+node.counts,
-            lengths=dict(node.lengths),
-            failures=sum(map(len, node.errors.values())),
-            usd=as_text(usd),
-            progress=activity.progress.get(name, ""),
-            errors=list(islice((e for row in node.errors.values() for e in row), MAX_LISTED)),
-            notices=told.get(name, [])[:MAX_LISTED],
-        )
+    spent, notices = (
+        _spent_by_node(firing_index, result),
+        _notices_by_node(firing_index, result, activity),
+    )
     total = sum(spent.values(), ZERO)
+    nodes = {
+        name: _node_state(name, firing_index.nodes.get(name, NodeFirings()), usd, notices, activity)
+        for name, usd in spent.items()
+    }
     return RunState(
-        run_id=tally.run_id,
+        run_id=firing_index.run_id,
         status=status,
         usd=as_text(total),
         credits=credits(total),
@@ -107,27 +94,70 @@ def run_state(tally: Tally, status: str, result: RunResult | None, activity: Act
         elsewhere=dict(result.cost.elsewhere) if result else {},
         nodes=nodes,
         errors=[e for e in result.errors if not e.node][:MAX_LISTED] if result else [],
-        notices=told.get("", []),
+        notices=notices.get("", []),
     )
 
 
-def timeline(tally: Tally) -> RunTimeline:
+def _spent_by_node(firing_index: FiringIndex, result: RunResult | None) -> dict[str, Decimal]:
+    costs = (
+        result.cost.by_node if result else {n: node.usd for n, node in firing_index.nodes.items()}
+    )
+    spent = dict.fromkeys(firing_index.graph.nodes, ZERO)
+    for name, usd in costs.items():
+        spent[_outer(name)] = spent.get(_outer(name), ZERO) + usd
+    return spent
+
+
+def _notices_by_node(
+    firing_index: FiringIndex, result: RunResult | None, activity: Activity
+) -> dict[str, list[Notice]]:
+    """Those of no node are under the empty name."""
+    if result:
+        notices = result.notices
+    else:
+        logged = [
+            Notice(n, *said) for n, node in firing_index.nodes.items() for said in node.notices
+        ]
+        notices = [*activity.notices, *logged]
+    by_node: dict[str, list[Notice]] = {}
+    for notice in notices:
+        by_node.setdefault(_outer(notice.node), []).append(notice)
+    return by_node
+
+
+def _node_state(
+    name: str, node: NodeFirings, usd: Decimal, notices: dict[str, list[Notice]], activity: Activity
+) -> NodeState:
+    return NodeState(
+        running=activity.running[name],
+        statuses=+node.statuses,
+        counts=+node.counts,
+        lengths=dict(node.lengths),
+        failures=sum(map(len, node.errors.values())),
+        usd=as_text(usd),
+        progress=activity.progress.get(name, ""),
+        errors=list(islice((e for row in node.errors.values() for e in row), MAX_LISTED)),
+        notices=notices.get(name, [])[:MAX_LISTED],
+    )
+
+
+def timeline(firing_index: FiringIndex) -> RunTimeline:
     """A pause, as before a resume, is cut to a second. Firings too close to tell apart are one."""
     firings = sorted(
-        (mark.started, mark.seconds, name)
-        for name, node in tally.nodes.items()
-        if name in tally.graph.nodes
-        for mark in node.marks.values()
+        (summary.started, summary.seconds, name)
+        for name, node in firing_index.nodes.items()
+        if name in firing_index.graph.nodes
+        for summary in node.by_row.values()
     )
     zero, end, spans = firings[0][0] if firings else 0, 0.0, []
     for started, seconds, name in firings:
-        zero += max(0, started - zero - end - _PAUSE)
+        zero += max(0, started - zero - end - MAX_PAUSE_SECONDS)
         spans.append((name, started - zero, started - zero + seconds))
         end = max(end, started - zero + seconds)
     nodes: dict[str, list[tuple[float, float]]] = {}
     for name, start, stop in spans:
         bars = nodes.setdefault(name, [])
-        if bars and start <= bars[-1][1] + end / _BARS:
+        if bars and start <= bars[-1][1] + end / MAX_BARS:
             bars[-1] = bars[-1][0], max(bars[-1][1], stop)
         else:
             bars.append((start, stop))

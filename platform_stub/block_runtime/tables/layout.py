@@ -4,27 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any
 
+from block_runtime.results import outlines_of
 from block_runtime.tables.cells import name_key
 
 if TYPE_CHECKING:
-    from block_runtime.results import Failure
+    from block_runtime.results import Outcome
     from block_runtime.tables.batch import Batch
 
 Field = tuple[str, ...]
 """An output's name, then the keys that lead to a value within it."""
-
-
-class Outcome(Protocol):
-    """How one row of a batch ended."""
-
-    @property
-    def status(self) -> str: ...
-    @property
-    def outputs(self) -> Mapping[str, Any]: ...
-    @property
-    def errors(self) -> Sequence[Failure]: ...
 
 
 @dataclass(frozen=True)
@@ -42,9 +32,17 @@ def run_table(outputs: Mapping[str, Any]) -> Table:
     return Table(_names(fields), ([*map(line.get, fields)] for line in lines if found))
 
 
+def items_table(name: str, items: Callable[[], Iterable[Any]]) -> Table:
+    """As `run_table` of one list, which `items` gives twice, so that it need not be in memory."""
+    fields = _fields(_flat({name: item}, (), {}) for item in items()) or [(name,)]
+    lines = (_flat({name: item}, (), {}) for item in items())
+    return Table(_names(fields), ([*map(line.get, fields)] for line in lines))
+
+
 def batch_table(batch: Batch, outcomes: Sequence[Outcome]) -> Table:
     """The file's columns, the outputs, the status and the error, in at least one line a row."""
-    fields = _fields(line for outcome in outcomes for line in _lines(outcome.outputs, _is_records))
+    shapes = outlines_of(outcomes)
+    fields = _fields(line for outcome in shapes for line in _lines(outcome.outputs, _is_records))
     lines = (
         [*cells, *map(line.get, fields), outcome.status, _error(outcome)]
         for cells, outcome in zip(batch.rows, outcomes, strict=True)
@@ -55,7 +53,7 @@ def batch_table(batch: Batch, outcomes: Sequence[Outcome]) -> Table:
 
 def batch_records(batch: Batch, outcomes: Sequence[Outcome]) -> Iterator[dict[str, Any]]:
     """One object for each row, with its outputs whole."""
-    outputs = list({name: None for outcome in outcomes for name in outcome.outputs})
+    outputs = list(outcomes[0].outputs) if outcomes else []
     names = _headings(_distinct(batch.columns), outputs)
     for cells, outcome in zip(batch.rows, outcomes, strict=True):
         values = [*cells, *map(outcome.outputs.get, outputs), outcome.status, _error(outcome)]

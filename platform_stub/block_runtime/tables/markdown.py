@@ -23,7 +23,8 @@ def document(outputs: Mapping[str, Any]) -> Iterator[str]:
     """A section for each output. Text is taken to be Markdown, such as a report, and kept."""
     for index, (name, value) in enumerate(outputs.items()):
         if len(outputs) > 1:
-            yield "\n" * bool(index) + f"## {escape_markdown(name)}\n\n"
+            gap = "\n" if index else ""
+            yield f"{gap}## {escape_markdown(name)}\n\n"
         if isinstance(value, list | dict):
             yield from table_lines(run_table({name: value}))
         else:

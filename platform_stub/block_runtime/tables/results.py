@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import codecs
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from io import BytesIO
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, Protocol, cast
+from typing import IO, TYPE_CHECKING, Any, cast
 
 from block_runtime.errors import UsageError
 from block_runtime.files import check_writable, replacing
+from block_runtime.json_bytes import dump_json
+from block_runtime.results import Outcome, RunResult
 from block_runtime.tables import layout, markdown, writers
 
 if TYPE_CHECKING:
@@ -18,13 +20,6 @@ if TYPE_CHECKING:
 
 FORMATS = ("csv", "tsv", "xlsx", "json", "jsonl", "md")
 _ALIASES = {"ndjson": "jsonl", "markdown": "md"}
-
-
-class Result(Protocol):
-    @property
-    def outputs(self) -> Mapping[str, Any]: ...
-    @property
-    def rows(self) -> Sequence[layout.Outcome] | None: ...
 
 
 def check_output(path: str | Path, source: str | Path | None = None) -> None:
@@ -36,21 +31,45 @@ def check_output(path: str | Path, source: str | Path | None = None) -> None:
         raise UsageError(f"{path} holds the rows to run. Give the results another name.")
 
 
-def write_results(path: str | Path, result: Result, batch: Batch | None = None) -> list[str]:
+def write_results(path: str | Path, result: RunResult, batch: Batch | None = None) -> list[str]:
     """Write the format that `path` names, and give any notices for the user."""
     with replacing(Path(path)) as file:
-        return _write(file, _format(Path(path).suffix), result.outputs, batch, result.rows or ())
+        return write_results_to(file, _format(Path(path).suffix), result, batch)
+
+
+def write_results_to(
+    file: IO[bytes], format: str, result: RunResult, batch: Batch | None
+) -> list[str]:
+    """With its `batch`, a run's rows are written one at a time."""
+    if batch:
+        return _write_batch(file, format, batch, result.rows or ())
+    return _write_outputs(file, format, result.outputs)
+
+
+def write_items_to(
+    file: IO[bytes], format: str, name: str, items: Callable[[], Iterable[Any]]
+) -> None:
+    """As the results of a run whose one output is this list. `items` may be called twice."""
+    if format == "json":
+        file.write(b"{%s: " % dump_json(name))
+        file.writelines(_json_array(items()))
+        file.write(b"}\n")
+    else:
+        _write_table(file, format, layout.items_table(name, items))
 
 
 def render_results(
     format: str,
     outputs: Mapping[str, Any],
     batch: Batch | None = None,
-    outcomes: Sequence[layout.Outcome] = (),
+    outcomes: Sequence[Outcome] = (),
 ) -> bytes:
     """What `write_results` would put in a file with the extension `format`."""
     file = BytesIO()
-    _write(file, _format(format), outputs, batch, outcomes)
+    if batch:
+        _write_batch(file, _format(format), batch, outcomes)
+    else:
+        _write_outputs(file, _format(format), outputs)
     return file.getvalue()
 
 
@@ -62,36 +81,49 @@ def _format(extension: str) -> str:
     return name
 
 
-def _write(
-    file: IO[bytes],
-    format: str,
-    outputs: Mapping[str, Any],
-    batch: Batch | None,
-    outcomes: Sequence[layout.Outcome],
+def _write_batch(
+    file: IO[bytes], format: str, batch: Batch, outcomes: Sequence[Outcome]
 ) -> list[str]:
-    # Half of a surrogate pair, which web text can hold, becomes its JSON escape.
-    text = cast(IO[str], codecs.getwriter("utf-8")(file, "backslashreplace"))
-    parts: Iterable[str] = ()
     if format == "json":
-        parts = (
-            _array(layout.batch_records(batch, outcomes)) if batch else [_json(outputs, 2), "\n"]
-        )
+        file.writelines(_json_array(layout.batch_records(batch, outcomes)))
     elif format == "jsonl":
-        items = layout.batch_records(batch, outcomes) if batch else _items(outputs)
-        parts = (_json(item) + "\n" for item in items)
-    elif format == "md" and not batch:
-        parts = markdown.document(outputs)
+        file.writelines(_json_lines(layout.batch_records(batch, outcomes)))
     else:
-        table = layout.batch_table(batch, outcomes) if batch else layout.run_table(outputs)
-        if format == "xlsx":
-            return writers.write_workbook(file, table)
-        if format == "md":
-            parts = markdown.table_lines(table)
-        else:
-            writers.write_delimited(text, table, "," if format == "csv" else "\t")
+        return _write_table(file, format, layout.batch_table(batch, outcomes))
+    return []
+
+
+def _write_outputs(file: IO[bytes], format: str, outputs: Mapping[str, Any]) -> list[str]:
+    if format == "json":
+        _as_text(file).write(json.dumps(outputs, ensure_ascii=False, indent=2) + "\n")
+    elif format == "jsonl":
+        file.writelines(_json_lines(_items(outputs)))
+    elif format == "md":
+        _write_text(file, markdown.document(outputs))
+    else:
+        return _write_table(file, format, layout.run_table(outputs))
+    return []
+
+
+def _write_table(file: IO[bytes], format: str, table: layout.Table) -> list[str]:
+    if format == "xlsx":
+        return writers.write_workbook(file, table)
+    if format == "md":
+        _write_text(file, markdown.table_lines(table))
+    else:
+        writers.write_delimited(_as_text(file), table, "," if format == "csv" else "\t")
+    return []
+
+
+def _as_text(file: IO[bytes]) -> IO[str]:
+    """Half of a surrogate pair, which web text can hold, becomes its JSON escape."""
+    return cast("IO[str]", codecs.getwriter("utf-8")(file, "backslashreplace"))
+
+
+def _write_text(file: IO[bytes], parts: Iterable[str]) -> None:
+    text = _as_text(file)
     for part in parts:
         text.write(part)
-    return []
 
 
 def _items(outputs: Mapping[str, Any]) -> list[Any]:
@@ -101,12 +133,15 @@ def _items(outputs: Mapping[str, Any]) -> list[Any]:
     return [outputs]
 
 
-def _array(records: Iterable[Any]) -> Iterator[str]:
-    yield "["
-    for index, record in enumerate(records):
-        yield "," * bool(index) + "\n  " + _json(record)
-    yield "\n]\n"
+def _json_lines(records: Iterable[Any]) -> Iterator[bytes]:
+    for record in records:
+        yield dump_json(record)
+        yield b"\n"
 
 
-def _json(value: Any, indent: int | None = None) -> str:
-    return json.dumps(value, ensure_ascii=False, indent=indent)
+def _json_array(records: Iterable[Any]) -> Iterator[bytes]:
+    yield b"["
+    for position, record in enumerate(records):
+        yield b",\n  " if position else b"\n  "
+        yield dump_json(record)
+    yield b"\n]\n"

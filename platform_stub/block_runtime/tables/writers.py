@@ -37,7 +37,9 @@ def write_workbook(file: IO[bytes], table: Table) -> list[str]:
 
     cut = last = 0
     with TemporaryDirectory() as scratch:
-        book = xlsxwriter.Workbook(file, {"constant_memory": True, "tmpdir": scratch})
+        book = xlsxwriter.Workbook(
+            file, {"constant_memory": True, "use_zip64": True, "tmpdir": scratch}
+        )
         sheet = book.add_worksheet("Results")
         sheet.set_row(0, None, book.add_format({"bold": True}))
         sheet.freeze_panes(1, 0)

@@ -9,14 +9,15 @@ from typing import TYPE_CHECKING, Any
 from pydantic import ConfigDict, create_model
 
 from block_runtime.block import Block, BlockOutput, Schema, SchemaField, pins_marked
+from block_runtime.engine.context import FiringContext
 from block_runtime.errors import BlockError, UsageError, suggest
 from block_runtime.money import Estimate
 from block_runtime.registry import find_block
 
 if TYPE_CHECKING:
-    from block_runtime.engine.context import Context
+    from block_runtime.context import Context
+    from block_runtime.graph.definition import Node, ParsedGraph
     from block_runtime.graph.model import Graph
-    from block_runtime.graph.shape import Node
 
 Answer = Callable[[dict[str, Any]], Mapping[str, Any]]
 
@@ -66,13 +67,7 @@ def replacements(graph: Graph, replace: Replace) -> dict[str, type[Block]]:
         if not isinstance(value, Double | type):
             raise UsageError(f"Replace '{name}' with returns(...), fails(...) or a block.")
     for node, spec, original in _nodes(graph):
-        # The nodes of an imported graph, and blocks, may be known by their ids.
-        known = (
-            getattr(spec, "id", ""),
-            spec.block,
-            *(getattr(original, a, "") for a in ("name", "id")),
-        )
-        aliases = [node, *filter(None, known)]
+        aliases = _aliases(node, spec, original)
         names |= dict.fromkeys(aliases)
         match next((replace[alias] for alias in aliases if alias in replace), None):
             case Double() as double:
@@ -84,7 +79,13 @@ def replacements(graph: Graph, replace: Replace) -> dict[str, type[Block]]:
     return blocks
 
 
-def _nodes(graph: Graph, prefix: str = "") -> Iterator[tuple[str, Node, type[Block] | None]]:
+def _aliases(name: str, node: Node, block: type[Block] | None) -> list[str]:
+    """What `replace` may call a node. Blocks, and the nodes of an imported graph, have ids too."""
+    of_block = [getattr(block, "name", ""), getattr(block, "id", "")]
+    return [name, *filter(None, [getattr(node, "id", ""), node.block, *of_block])]
+
+
+def _nodes(graph: ParsedGraph, prefix: str = "") -> Iterator[tuple[str, Node, type[Block] | None]]:
     """Each node at any depth, by its whole name, with its block if its pins are known."""
     for name, node in graph.nodes.items():
         try:
@@ -117,10 +118,11 @@ def _block(double: Double, original: type[Block]) -> type[Block]:
 
         async def run(self, inputs: Any, ctx: Context) -> BlockOutput:
             try:
-                outputs = double.answer(ctx.inputs)
+                outputs = double.answer(dict(ctx.inputs))
             except Exception as error:
                 if not isinstance(error, BlockError):  # the test's own fault, such as an `assert`
-                    ctx.run.abort(error)
+                    assert isinstance(ctx, FiringContext)
+                    ctx.run.control.abort(error)
                 raise
             for pin, value in outputs.items():
                 if pin in streams and not isinstance(value, list | tuple):

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from block_runtime.block import Block, json_schema
-from block_runtime.engine.api import block_graph
 from block_runtime.graph.model import Graph
 from block_runtime.registry import find_block
+from block_runtime.runs.api import block_graph
 from block_runtime.testing.trial import Trial, run_block, run_graph
 
 

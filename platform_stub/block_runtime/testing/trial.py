@@ -3,26 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from block_runtime.block import Block
-from block_runtime.calls.credentials import Credentials
 from block_runtime.calls.tape import Tape
-from block_runtime.engine.api import block_graph, call_blocking
-from block_runtime.engine.run import Run
+from block_runtime.credentials import Credentials
 from block_runtime.errors import UsageError, suggest
-from block_runtime.events import Fired, Started
+from block_runtime.events import Event, Fired, Started
 from block_runtime.graph.model import Graph
+from block_runtime.masking import SecretMarks
 from block_runtime.results import RunResult
+from block_runtime.runs.api import block_graph
+from block_runtime.runs.portal import call_blocking
+from block_runtime.runs.run import Run
 from block_runtime.testing.doubles import Replace, replacements
 
 if TYPE_CHECKING:
     from block_runtime.provider import Call, Provider, Reply
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Trial(RunResult):
     """A run's result, with how it came about."""
 
@@ -70,22 +72,26 @@ def run_graph(
     if isinstance(tape, str | Path):
         tape = Tape(tape)
     spy = _Spy(tape)
-    events: list[Any] = []
+    events: list[Event] = []
     options |= {
         "replace": replacements(graph, replace or {}),
         "credentials": credentials or (Credentials() if tape else _NoKeys(sandbox="test")),
         "tape": spy,
         "listeners": [events.append, *options.get("listeners", ())],
     }
-    job = Run(graph, inputs, **options)
-    result = call_blocking(job.execute())
-    if isinstance(job.credentials, _NoKeys):  # it holds side effects back, but is no sandbox
+    result = call_blocking(Run(graph, inputs, **options).execute())
+    if isinstance(options["credentials"], _NoKeys):  # it holds side effects back, but is no sandbox
         result.notices[:] = [notice for notice in result.notices if notice.code != "sandbox"]
+    return _trial(result, graph, events, spy.calls)
+
+
+def _trial(result: RunResult, graph: Graph, events: list[Event], calls: list[Call]) -> Trial:
     firings: dict[str, list[Fired]] = {node: [] for node in graph.nodes}
     for fired in sorted((e for e in events if isinstance(e, Fired)), key=lambda e: e.row):
         firings.setdefault(fired.node, []).append(fired)
     order = [event.node for event in events if isinstance(event, Started)]
-    return Trial(**vars(result), order=order, firings=firings, calls=spy.calls)
+    plain = {part.name: getattr(result, part.name) for part in fields(result)}
+    return Trial(**plain, order=order, firings=firings, calls=calls)
 
 
 def run_block(
@@ -107,9 +113,11 @@ class _Spy:
     def holds(self, provider: Provider) -> bool:
         return bool(self.tape and self.tape.holds(provider))
 
-    async def play(self, call: Call, send: Callable[[], Awaitable[Reply]], run: Run) -> Reply:
+    async def play(
+        self, call: Call, send: Callable[[], Awaitable[Reply]], secrets: SecretMarks
+    ) -> Reply:
         self.calls.append(call)
-        return await (self.tape.play(call, send, run) if self.tape else send())
+        return await (self.tape.play(call, send, secrets) if self.tape else send())
 
 
 class _NoKeys(Credentials):

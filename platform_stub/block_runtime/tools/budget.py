@@ -1,19 +1,19 @@
 """What the calls of a tool share for its lifetime: a cap on their spending, and a cache."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 
 from block_runtime.calls.cache import Cache
-from block_runtime.calls.credentials import Credentials
 from block_runtime.calls.ledger import Ledger
-from block_runtime.engine.api import run
+from block_runtime.credentials import Credentials
+from block_runtime.engine.state import Listener
 from block_runtime.errors import UsageError
-from block_runtime.events import Event
 from block_runtime.graph.model import Graph
 from block_runtime.money import DEFAULT_CAP, as_text, dollars
 from block_runtime.results import Failure, RunResult
+from block_runtime.runs.api import run
 
 BUDGET = "EXA_BLOCKS_TOOL_BUDGET"
 Budget = Decimal | float | str | None
@@ -43,12 +43,14 @@ class ToolBudget:
 
     async def run(
         self,
-        job: ToolRequest,
+        request: ToolRequest,
         credentials: Credentials | None,
-        listeners: Iterable[Callable[[Event], None]] = (),
+        *,
+        listeners: Iterable[Listener] = (),
+        allow_private: bool = False,
     ) -> RunResult:
         """Reaching the cap is among the result's errors, with the way to raise it."""
-        (graph, inputs), ledger = job, self.ledger()
+        (graph, inputs), ledger = request, self.ledger()
         own_cap_is_lower = graph.budget is not None and graph.budget < ledger.left
         result = await run(
             graph,
@@ -57,6 +59,7 @@ class ToolBudget:
             budget=ledger,
             cache=self._cache,
             listeners=listeners,
+            allow_private=allow_private,
         )
         errors = list(result.errors)
         if result.status == "over_budget":

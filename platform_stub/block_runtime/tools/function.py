@@ -1,21 +1,21 @@
 """Tools as plain functions, which agent frameworks read by name, docstring and signature."""
 
-import asyncio
 from collections.abc import Callable
 from functools import reduce
 from inspect import Parameter, Signature, signature
 from operator import or_
 from typing import Annotated, Any
 
+import anyio
 from pydantic import Field, GetPydanticSchema, WithJsonSchema
 
 from block_runtime.block import Block, JsonSchema
-from block_runtime.calls.credentials import Credentials
-from block_runtime.engine.api import call_blocking, call_in_background
+from block_runtime.credentials import Credentials
 from block_runtime.graph.model import Graph
+from block_runtime.runs.portal import call_blocking, call_in_background
 from block_runtime.schemas import JSON_TYPES
 from block_runtime.tools.budget import Budget, ToolBudget
-from block_runtime.tools.replies import DEFAULT_SIZE
+from block_runtime.tools.replies import DEFAULT_REPLY_CHARACTERS
 from block_runtime.tools.schemas import portable_schema
 from block_runtime.tools.tool import Toolbox, tool_for
 
@@ -28,7 +28,7 @@ def as_tool(
     *,
     asynchronous: bool = False,
     budget: Budget = None,
-    max_characters: int = DEFAULT_SIZE,
+    max_characters: int = DEFAULT_REPLY_CHARACTERS,
     credentials: Credentials | None = None,
 ) -> Callable[..., Any]:
     """A typed function that runs a block or graph, and returns JSON text of limited size.
@@ -45,7 +45,7 @@ def as_tool(
         return (await toolbox.call(tool, placed | arguments)).text
 
     async def awaitable(*args: Any, **arguments: Any) -> str:
-        await asyncio.sleep(0)  # a caller that is already cancelled sends nothing
+        await anyio.sleep(0)  # a caller that is already cancelled sends nothing
         return await call_in_background(call(args, arguments))
 
     def plain(*args: Any, **arguments: Any) -> str:

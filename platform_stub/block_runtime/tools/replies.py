@@ -13,7 +13,7 @@ from block_runtime.errors import UsageError
 from block_runtime.text import word_end
 from block_runtime.tools.untrusted import defused, wrap_untrusted
 
-DEFAULT_SIZE = 8000
+DEFAULT_REPLY_CHARACTERS = 8000
 MIN_REPLY_CHARACTERS = 1000
 MIN_TEXT_CHARACTERS = 160  # rather than cut texts below this, lists lose their last items
 _CUT_NOTE_CHARACTERS = 50  # about what it takes to say that a text was cut
@@ -41,7 +41,7 @@ class Replies:
     reply's `cut` has the path of each cut, which is also the cursor for `read_on`.
     """
 
-    def __init__(self, size: int = DEFAULT_SIZE) -> None:
+    def __init__(self, size: int = DEFAULT_REPLY_CHARACTERS) -> None:
         if size < MIN_REPLY_CHARACTERS:
             raise UsageError(f"A reply needs a size of at least {MIN_REPLY_CHARACTERS} characters.")
         self.size = size

@@ -8,17 +8,24 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, NamedTuple
 
-from block_runtime.block import Block, JsonSchema, json_schema, pins_marked, secret_pins
-from block_runtime.calls.credentials import Credentials
-from block_runtime.engine.api import block_graph
+from block_runtime.block import (
+    Block,
+    JsonSchema,
+    json_schema,
+    output_pins,
+    pins_marked,
+    secret_pins,
+)
+from block_runtime.credentials import Credentials
 from block_runtime.errors import BlockError, GraphError
 from block_runtime.events import Event
 from block_runtime.graph.model import Graph
-from block_runtime.graph.step import output_pins
 from block_runtime.money import ZERO, as_text
 from block_runtime.registry import find_block
+from block_runtime.results import has_output
+from block_runtime.runs.api import block_graph
 from block_runtime.tools.budget import ToolBudget, ToolRequest
-from block_runtime.tools.replies import DEFAULT_SIZE, Replies
+from block_runtime.tools.replies import DEFAULT_REPLY_CHARACTERS, Replies
 from block_runtime.tools.schemas import arguments_for
 
 Data = dict[str, Any]
@@ -56,12 +63,20 @@ class Tool:
 def tool_for(source: type[Block] | Graph | str) -> Tool:
     """The tool for a graph, a block or a block's name."""
     if isinstance(source, Graph):
-        if problems := source.check():
-            raise GraphError(problems)
-        required = [name for name, schema in source.inputs.items() if "default" not in schema]
-        about = source.description or f"Run the workflow '{source.name}'."
-        return _tool(source.name, about, source.inputs, required, lambda inputs: (source, inputs))
-    block = find_block(source) if isinstance(source, str) else source
+        return _graph_tool(source)
+    return _block_tool(find_block(source) if isinstance(source, str) else source)
+
+
+def _graph_tool(graph: Graph) -> Tool:
+    if problems := graph.check():
+        raise GraphError(problems)
+    required = [name for name, schema in graph.inputs.items() if "default" not in schema]
+    about = graph.description or f"Run the workflow '{graph.name}'."
+    return _tool(graph.name, about, graph.inputs, required, lambda inputs: (graph, inputs))
+
+
+def _block_tool(block: type[Block]) -> Tool:
+    """It takes no secret input, and leaves out an *each* pin whose values a list pin has too."""
     schema, secret = json_schema(block.Input), secret_pins(block.Input)
     pins = {pin: part for pin, part in schema.get("properties", {}).items() if pin not in secret}
     given, each = output_pins(block.Output), pins_marked(block.Output, "each")
@@ -116,30 +131,33 @@ class ToolReply(NamedTuple):
 
 
 class Toolbox:
-    """Runs tools on one event loop. Their calls share a tool_budget and a size for replies."""
+    """Runs tools on one event loop. Their calls share a budget and a size for replies."""
 
     def __init__(
         self,
         tool_budget: ToolBudget,
         *,
-        max_characters: int = DEFAULT_SIZE,
+        max_characters: int = DEFAULT_REPLY_CHARACTERS,
         credentials: Credentials | None = None,
+        allow_private: bool = False,
     ) -> None:
         self.tool_budget = tool_budget
         self.replies = Replies(max_characters)
         self.credentials = credentials
+        self.allow_private = allow_private
 
     async def call(
         self, tool: Tool, arguments: Data, listeners: Iterable[Callable[[Event], None]] = ()
     ) -> ToolReply:
         """Every failure is a reply too, so that the model can act on it."""
         try:
-            job = tool.prepare(arguments_for(arguments, tool.schema))
-            result = await self.tool_budget.run(job, self.credentials, listeners)
+            request = tool.prepare(arguments_for(arguments, tool.schema))
+            result = await self.tool_budget.run(
+                request, self.credentials, listeners=listeners, allow_private=self.allow_private
+            )
         except BlockError as error:
             return self.refusal(error)
-        empty = all(value in (None, []) for value in result.outputs.values())
-        failed = empty and result.status != "ok"
+        failed = result.status != "ok" and not has_output(result.outputs)
         distinct = dict.fromkeys((error.code, error.message) for error in result.errors)
         data = {
             "errors": [{"code": code, "message": text} for code, text in distinct],

@@ -15,12 +15,15 @@ MAX_MATCH_SECONDS = 5
 MAX_TAG_DEPTH = 64
 _TAG = re.compile(r"<(/?)([^<>]*)>")
 
+_MAY_CHANGE = re.compile(r"[(|]|\{%")
+"""A call, a filter or a statement can change a value, which other rows may share."""
+
 
 def fill_template(template: str, values: Mapping[str, Any], escape: bool = False) -> str:
     """Fill a template as AutoGPT does: in plain Jinja, but with `value | format(pattern)`."""
     from block_runtime.plugin import PlainJinja, render_template
 
-    own = deepcopy(values) if "(" in template else values  # it may call `append` on one
+    own = deepcopy(values) if _MAY_CHANGE.search(template) else values
     return render_template(template, own, PlainJinja(escape, (("format", _format),)))
 
 

@@ -206,7 +206,7 @@ def _effort_within_cap(inputs: ExaAgentRunBlock.Input, ctx: Context) -> tuple[st
     if RemoteJob.was_sent(ctx) and (sent := ctx.recall("effort")):
         effort, ceiling = sent[0], Decimal(sent[1])
     elif ceiling > ctx.cap and inputs.effort not in PRICES:
-        effort, ceiling = _lowered(effort, ceiling, ctx.matcher.ledger.left)
+        effort, ceiling = _lowered(effort, ceiling, ctx.money_left)
     ctx.remember("effort", [effort, str(ceiling)])
     if ceiling < inputs.ceiling:
         message = f"To fit the cap, an agent run got the effort {effort} and at most ${ceiling}."

@@ -8,7 +8,7 @@ from fastapi import APIRouter
 from pydantic import Field
 
 from block_runtime.errors import GraphError, UsageError
-from block_runtime.graph.shape import read_shape
+from block_runtime.graph.definition import ParsedGraph
 from block_runtime.server.api_types import (
     ApiReply,
     ApiRequest,
@@ -71,7 +71,7 @@ def read_graph(path: str, host: Hosted) -> OpenedGraph:
             revision=opened, graph=data, drawing=drawing(host.folder.graph(path, data))
         )
     try:
-        read_shape(data)
+        ParsedGraph(data)
     except GraphError as error:
         placed = [replace(p, file=path, line=file.line(p.path)) for p in error.problems]
         raise GraphError(placed) from None

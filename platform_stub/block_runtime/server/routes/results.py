@@ -2,37 +2,48 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any, Literal
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from functools import partial
+from itertools import accumulate
+from tempfile import SpooledTemporaryFile
+from typing import IO, Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, Query, Response
+from fastapi.responses import StreamingResponse
 
 from block_runtime.errors import UsageError
-from block_runtime.results import RunResult
+from block_runtime.json_bytes import dump_json
+from block_runtime.results import Outcome, RunResult, outlines_of
 from block_runtime.server.host import Hosted
-from block_runtime.server.lines import BATCH, Followed, Table, ValueLine, ValuePage, trace
+from block_runtime.server.lines import BATCH, FollowedRow, NodeLines, ValueLine, ValuePage, trace
 from block_runtime.server.state import RunTimeline, timeline
-from block_runtime.tables import Batch, render_results
+from block_runtime.tables.batch import Batch
 from block_runtime.tables.layout import batch_records
+from block_runtime.tables.results import render_results, write_items_to, write_results_to
 
 router = APIRouter(tags=["results"], prefix="/runs/{run_id}")
+_CHUNK_BYTES = 1 << 20
 
 
 def _followed(
     level: Annotated[list[str], Query(default_factory=list, description="A table's `levels`.")],
     row: Annotated[list[int], Query(default_factory=list, description="A line's `row`.")],
-) -> Followed:
-    return Followed(level, row)
+) -> FollowedRow:
+    return FollowedRow(level, row)
 
 
-Following = Annotated[Followed, Depends(_followed)]
+Following = Annotated[FollowedRow, Depends(_followed)]
 Node = Annotated[str | None, Query(description="With none, the graph's outputs.")]
 Pin = Annotated[str | None, Query(description="An output. With none, the node's inputs.")]
 
 
-@router.get("/result")
-def read_result(run_id: str, host: Hosted) -> dict[str, Any]:
+@router.get("/result", response_model=dict[str, Any])
+def read_result(run_id: str, host: Hosted) -> Response:
     """The result of a run that has ended, as `exa-blocks run --json` prints it."""
-    return host.runs.result(run_id).to_dict()
+    parts = host.runs.result(run_id).json_parts(lambda value: dump_json(value).decode())
+    return _sent_from_file(lambda file: file.writelines(map(str.encode, parts)), "application/json")
 
 
 @router.get("/lines")
@@ -50,21 +61,15 @@ def read_lines(
     With neither `node` nor `pin`, a batch's rows beside their outputs.
     """
     if node:
-        with host.runs.tally(run_id).current() as tally:
-            table = Table(tally, node, pin, followed)
+        with host.runs.firing_index(run_id).current() as firing_index:
+            table = NodeLines(firing_index, node, pin, followed)
         lines = list(table.lines(skip, skip + limit))
-        return ValuePage(total=len(table.places), levels=table.levels, lines=lines)
+        return ValuePage(total=len(table.sources), levels=table.levels, lines=lines)
     result, batch = host.runs.result(run_id), _batch(run_id, host)
     if batch and result.rows and not pin:
-        page = Batch(batch.columns, batch.rows[skip : skip + limit])
-        records = enumerate(batch_records(page, result.rows[skip : skip + limit]), skip)
-        lines = [
-            ValueLine(row=[n], value=record, status=result.rows[n].status) for n, record in records
-        ]
-        return ValuePage(total=len(batch.rows), levels=[BATCH], lines=lines)
-    values = given if isinstance(given := _output(result, pin), list) else [given]
-    lines = [ValueLine(row=[], value=value) for value in values[skip : skip + limit]]
-    return ValuePage(total=len(values), levels=[], lines=lines)
+        return _batch_page(batch, result.rows, skip, limit)
+    total, values = _output_page(result, _output_name(result, pin), skip, limit)
+    return ValuePage(total=total, levels=[], lines=[ValueLine(row=[], value=v) for v in values])
 
 
 @router.get("/download", response_class=Response)
@@ -76,45 +81,105 @@ def download(
     pin: Pin = None,
 ) -> Response:
     """The same lines as a file. With neither `node` nor `pin`, what `run --out` would write."""
-    if node:
-        with host.runs.tally(run_id).current() as tally:
-            table = Table(tally, node, pin, Followed())
-        name = pin or "inputs"
-        content = render_results(format, {name: [_record(line, name) for line in table.lines()]})
-    elif pin:
-        content = render_results(format, {pin: _output(host.runs.result(run_id), pin)})
-    else:
-        result = host.runs.result(run_id)
-        content = render_results(format, result.outputs, _batch(run_id, host), result.rows or ())
-    headers = {"content-disposition": f'attachment; filename="results.{format}"'}
-    return Response(content, headers=headers, media_type="application/octet-stream")
+
+    def write(file: IO[bytes]) -> None:
+        if node:
+            with host.runs.firing_index(run_id).current() as firing_index:
+                table = NodeLines(firing_index, node, pin, FollowedRow())
+            name = pin or "inputs"
+            write_items_to(file, format, name, lambda: (_record(n, name) for n in table.lines()))
+        elif pin:
+            _write_output(file, format, host.runs.result(run_id), pin)
+        else:
+            write_results_to(file, format, host.runs.result(run_id), _batch(run_id, host))
+
+    response = _sent_from_file(write, "application/octet-stream")
+    response.headers["content-disposition"] = f'attachment; filename="results.{format}"'
+    return response
 
 
 @router.get("/trace")
 def trace_row(run_id: str, host: Hosted, followed: Following) -> dict[str, str]:
     """How each node that had a part in a row fared in it: `ok`, `failed` or `skipped`."""
-    with host.runs.tally(run_id).current() as tally:
-        return trace(tally, followed)
+    with host.runs.firing_index(run_id).current() as firing_index:
+        return trace(firing_index, followed)
 
 
 @router.get("/timeline")
 def read_timeline(run_id: str, host: Hosted) -> RunTimeline:
     """When each node was at work, in seconds from the start."""
-    with host.runs.tally(run_id).current() as tally:
-        return timeline(tally)
+    with host.runs.firing_index(run_id).current() as firing_index:
+        return timeline(firing_index)
 
 
-def _output(result: RunResult, pin: str | None) -> Any:
-    if pin is None or pin not in result.outputs:
-        names = ", ".join(result.outputs) or "none"
+def _sent_from_file(write: Callable[[IO[bytes]], None], media_type: str) -> Response:
+    """A reply of any size. It is written whole first, so that an error still gets its status."""
+    with ExitStack() as stack:
+        file = stack.enter_context(SpooledTemporaryFile(_CHUNK_BYTES))
+        write(file)
+        closing = stack.pop_all()
+
+    def chunks() -> Iterator[bytes]:
+        with closing:
+            file.seek(0)
+            yield from iter(partial(file.read, _CHUNK_BYTES), b"")
+
+    headers = {"content-length": str(file.tell())}
+    return StreamingResponse(chunks(), headers=headers, media_type=media_type)
+
+
+def _batch_page(batch: Batch, rows: Sequence[Outcome], skip: int, limit: int) -> ValuePage:
+    outcomes = rows[skip : skip + limit]
+    records = batch_records(Batch(batch.columns, batch.rows[skip : skip + limit]), outcomes)
+    lines = [
+        ValueLine(row=[index], value=record, status=outcome.status)
+        for index, (record, outcome) in enumerate(zip(records, outcomes, strict=True), skip)
+    ]
+    return ValuePage(total=len(batch.rows), levels=[BATCH], lines=lines)
+
+
+def _output_name(result: RunResult, pin: str | None) -> str:
+    if pin is None or pin not in result.output_kinds:
+        names = ", ".join(result.output_kinds) or "none"
         raise UsageError(
             f"Give `node`, or one of the run's outputs as `pin`: {names}.", "not_found"
         )
-    return result.outputs[pin]
+    return pin
+
+
+def _output_page(result: RunResult, name: str, skip: int, limit: int) -> tuple[int, list[Any]]:
+    """How many items an output has, and some of them. Of a batch, only their rows are read."""
+    if not result.is_batch:
+        values = given if isinstance(given := result.outputs[name], list) else [given]
+        return len(values), values[skip : skip + limit]
+    starts = _first_items(result, name)
+    first_row, end_row = bisect_right(starts, skip) - 1, bisect_left(starts, skip + limit)
+    values = [
+        item for row in result.outcomes[first_row:end_row] for item in result.items_in(row, name)
+    ]
+    return starts[-1], values[skip - starts[first_row] :][:limit]
+
+
+def _first_items(result: RunResult, name: str) -> list[int]:
+    """For each row of a batch, where its items begin in an output. Last comes their total."""
+    counts = (len(result.items_in(row, name)) for row in outlines_of(result.outcomes))
+    return list(accumulate(counts, initial=0))
+
+
+def _write_output(file: IO[bytes], format: str, result: RunResult, pin: str) -> None:
+    name = _output_name(result, pin)
+    if not result.is_batch:
+        file.write(render_results(format, {name: result.outputs[name]}))
+        return
+
+    def items() -> Iterator[Any]:
+        return (item for row in result.outcomes for item in result.items_in(row, name))
+
+    write_items_to(file, format, name, items)
 
 
 def _batch(run_id: str, host: Hosted) -> Batch | None:
-    return host.runs.tally(run_id).request.batch
+    return host.runs.firing_index(run_id).description.batch
 
 
 def _record(line: ValueLine, name: str) -> Any:

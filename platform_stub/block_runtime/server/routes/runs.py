@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-import asyncio
 from collections.abc import AsyncIterator
 from datetime import datetime
 from typing import Annotated, Any
 
+import anyio
+from anyio import to_thread
 from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
 from pydantic import Field
 
-from block_runtime.journal.codec import dump
+from block_runtime.json_bytes import dump_json
 from block_runtime.server.api_types import (
     ApiReply,
 )
@@ -28,7 +29,7 @@ from block_runtime.server.outline import NodeOutline, outline
 from block_runtime.server.state import RunState
 
 router = APIRouter(tags=["runs"])
-_TICK = 0.1
+_TICK_SECONDS = 0.1
 _EVENT_DATA = {"$ref": f"#/components/schemas/{RunState.__name__}"}
 
 
@@ -72,7 +73,7 @@ def estimate_run(body: LaunchRequest, host: Hosted) -> EstimateReply:
 @router.post("/runs", status_code=201)
 async def start_run(body: LaunchRequest, host: Hosted) -> RunReference:
     """Start a run. A wrong graph or input, or a missing key, is refused before any call."""
-    return RunReference(run_id=await host.runs.start(await asyncio.to_thread(prepare, body, host)))
+    return RunReference(run_id=await host.runs.start(await to_thread.run_sync(prepare, body, host)))
 
 
 @router.get("/runs")
@@ -89,15 +90,15 @@ def list_runs(
 @router.get("/runs/{run_id}")
 def read_run(run_id: str, host: Hosted) -> RunDetail:
     """What a run was asked, and how it stands."""
-    tally = host.runs.tally(run_id)
-    request, graph = tally.request, tally.graph
+    run = host.runs.firing_index(run_id).description
+    graph = run.graph
     return RunDetail(
         **host.runs.journal.find(run_id).to_dict(),
-        path=request.details.get("path"),
-        until=request.details.get("until"),
-        pinned=(request.details.get("pins") or {}).get("nodes", []),
-        inputs=request.inputs,
-        secrets=request.secrets,
+        path=run.graph_file,
+        until=run.until,
+        pinned=list(run.pinned.nodes) if run.pinned else [],
+        inputs=run.inputs,
+        secrets=list(run.secrets),
         blocks={name: node.block for name, node in graph.nodes.items()},
         outputs=list(graph.outputs),
         outline=outline(graph).nodes,
@@ -115,15 +116,15 @@ async def stream_events(run_id: str, host: Hosted) -> StreamingResponse:
 
     Each holds the run's whole `RunState`, so a client that reconnects has missed nothing.
     """
-    first = await asyncio.to_thread(host.runs.state, run_id)
+    first = await to_thread.run_sync(host.runs.state, run_id)
 
     async def events() -> AsyncIterator[bytes]:
         state, sent = first, None
         while state.status == "running":
             if state != sent:
                 yield _event(b"progress", state)
-            await asyncio.sleep(_TICK)
-            state, sent = await asyncio.to_thread(host.runs.state, run_id), state
+            await anyio.sleep(_TICK_SECONDS)
+            state, sent = await to_thread.run_sync(host.runs.state, run_id), state
             if host.runs.closing and state.status == "running":
                 return
         yield _event(b"finished", state)
@@ -141,9 +142,9 @@ async def cancel_run(run_id: str, host: Hosted) -> RunReference:
 @router.post("/runs/{run_id}/resume", status_code=202)
 async def resume_run(run_id: str, host: Hosted, body: ResumeRequest | None = None) -> RunReference:
     """Retry what failed or never finished. Nothing that succeeded is paid for again."""
-    run = await asyncio.to_thread(reopen, run_id, body or ResumeRequest(), host)
+    run = await to_thread.run_sync(reopen, run_id, body or ResumeRequest(), host)
     return RunReference(run_id=await host.runs.start(run))
 
 
 def _event(name: bytes, state: RunState) -> bytes:
-    return b"event: %s\ndata: %s\n\n" % (name, dump(state.model_dump()))
+    return b"event: %s\ndata: %s\n\n" % (name, dump_json(state.model_dump()))

@@ -5,11 +5,11 @@ from __future__ import annotations
 from fastapi import APIRouter
 from pydantic import Field, SecretStr
 
-from block_runtime.calls.credentials import Credentials, key_label, store_key, stored_keys
+from block_runtime.credentials import Credentials, key_label, store_key, stored_keys
 from block_runtime.errors import UsageError, suggest
 from block_runtime.graph.files import GraphFile
 from block_runtime.money import DEFAULT_CAP
-from block_runtime.registry import all_blocks, all_providers, broken
+from block_runtime.registry import all_blocks, all_providers, broken_plugins
 from block_runtime.server.api_types import (
     ApiReply,
     ApiRequest,
@@ -69,10 +69,10 @@ def describe_session(host: Hosted) -> BuilderSession:
     return BuilderSession(
         folder=str(host.folder.root),
         sandbox_only=host.sandbox_only,
-        remote=host.runs.journal.remote,
+        remote=host.runs.journal.has_workers,
         budget=str(DEFAULT_CAP if budget is None else budget),
         providers=providers,
-        broken_plugins=broken(),
+        broken_plugins=broken_plugins(),
     )
 
 

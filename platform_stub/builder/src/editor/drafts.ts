@@ -1,7 +1,7 @@
 /** What the browser keeps of each graph across a reload. None of it reaches the file. */
 
 import { parseJson } from "../api/json";
-import type { PinnedOutputs } from "../api/types";
+import type { PinnedNodes } from "../api/types";
 import { useSession } from "../app/session";
 import type { Doc } from "../graph/doc";
 import type { Point } from "../graph/values";
@@ -12,7 +12,7 @@ export interface Kept {
   /** Unsaved edits, with the file that they started from. */
   draft?: { doc: Doc; revision: string | null; saved: string };
   ends?: Record<string, Point>;
-  pins?: PinnedOutputs;
+  pins?: PinnedNodes;
   runId?: string;
 }
 

@@ -7,7 +7,7 @@ import type {
   ForeignDrawing,
   GraphDefinition,
   GraphOutline,
-  PinnedOutputs,
+  PinnedNodes,
   UploadedSheet,
   ValueSchema,
 } from "../api/types";
@@ -35,7 +35,7 @@ export interface EditorState {
   outline: GraphOutline;
   selected: string[];
   paletteOpen: boolean;
-  pins?: PinnedOutputs;
+  pins?: PinnedNodes;
   runId?: string;
   sheet?: UploadedSheet;
   dialog?: { kind: "run"; until?: string } | { kind: "save" | "keys" } | Conflict;

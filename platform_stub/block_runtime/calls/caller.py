@@ -1,0 +1,73 @@
+"""What the gateway needs of the firing that makes a call."""
+
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from decimal import Decimal
+from enum import Enum, auto
+from typing import Any, Protocol
+
+from block_runtime.calls.ledger import Ledger
+from block_runtime.errors import OverBudget
+from block_runtime.provider import Reply
+
+
+@dataclass(slots=True)
+class Charge:
+    usd: Decimal
+    estimated: bool
+
+
+class SentBefore(Enum):
+    """Why a request with side effects must not go out in a resumed run."""
+
+    WITHOUT_REPLY = auto()
+    """It went out, and nobody knows whether it took effect."""
+    WITH_OTHER_VALUES = auto()
+    """This node has sent another one for the same row."""
+
+
+class CallLog(Protocol):
+    """One firing's calls in the journal. Each write is whole, and outlives a kill."""
+
+    def name_call(self, digest: str) -> str:
+        """An id for the firing's next call with this digest. It is the same in a resume."""
+
+    def earlier_answer(self, call_id: str) -> Reply | SentBefore | None:
+        """What became of this call before the run was resumed."""
+
+    def save_request(self, call_id: str) -> None:
+        """Note a request with side effects, on the disk itself, before it is sent."""
+
+    def drop_request(self, call_id: str) -> None:
+        """Forget a request that surely had no effect."""
+
+    def save_reply(self, call_id: str, reply: Reply, charge: Charge | None) -> None: ...
+
+    def save_charge(self, charge: Charge) -> None: ...
+
+    def remember(self, key: str, value: Any, charge: Charge | None = None) -> None:
+        """Keep a block's own value. None removes it."""
+
+
+class Caller(Protocol):
+    may_spend: bool
+    """False in a row that began after the cap was reached, so that money buys whole rows."""
+    refusal: OverBudget | None
+    """Set if the cap refused one of its calls. It is then cut short, whatever its block does."""
+
+    @property
+    def credential(self) -> str | None: ...
+
+    @property
+    def call_timeout(self) -> float | None: ...
+
+    @property
+    def ledger(self) -> Ledger: ...
+
+    @property
+    def record(self) -> CallLog | None: ...
+
+    def waiting(self) -> AbstractContextManager[None]:
+        """Stop the firing's clock while it stands in a queue."""
+
+    def add_to_bill(self, charge: Charge) -> None: ...

@@ -1,0 +1,122 @@
+"""One attempt at a run on workers: what its shards share, and how their reports become a result."""
+
+from __future__ import annotations
+
+from collections import Counter
+from decimal import Decimal
+from functools import cached_property
+from typing import Any
+
+from block_runtime.cluster.database import TOO_LARGE, DatabaseError, Postgres
+from block_runtime.cluster.journal import SharedJournal
+from block_runtime.engine.conclusion import Ending, conclude
+from block_runtime.engine.report import Report
+from block_runtime.graph.estimate import GraphEstimate
+from block_runtime.graph.model import estimate
+from block_runtime.json_bytes import load_json
+from block_runtime.masking import SecretMarks
+from block_runtime.money import ZERO, as_text
+from block_runtime.results import Failure, RunResult, empty_outcome
+from block_runtime.runs.description import RunDescription
+from block_runtime.store.database import Statement
+from block_runtime.store.outcomes import StoredOutcomes, same_outcome
+
+QUEUE = WORKFLOW = "shards"
+SHARDS_AT_ONCE = 4
+"""On each worker, so that one shard's slowest row leaves the worker little idle."""
+
+_READY = """SELECT cap, drawn, cancelled, exhausted FROM attempts
+    WHERE run = ? AND attempt = ? AND NOT ended
+    AND CASE WHEN cancelled THEN NOT EXISTS (SELECT FROM leases WHERE run = attempts.run)
+    ELSE NOT EXISTS (SELECT FROM shards WHERE run = attempts.run AND report IS NULL) END"""
+_REPORTS = """SELECT first_row, end_row, report FROM shards
+    WHERE run = ? AND report IS NOT NULL ORDER BY 1"""
+_STATUSES = "SELECT status, count(*) FROM outcomes WHERE run = ? AND attempt = ? GROUP BY 1"
+
+
+class Attempt:
+    def __init__(self, db: Postgres, run_id: str, attempt_id: str) -> None:
+        self.db = db
+        self.run_id = run_id
+        self.id = attempt_id
+        self.journal = SharedJournal(db)
+        self.block_state: dict[object, Any] = {}
+        """What `Context.run_state` has made for the shards on this worker."""
+
+    @cached_property
+    def description(self) -> RunDescription:
+        return self.journal.request(self.run_id)
+
+    @cached_property
+    def estimate(self) -> GraphEstimate:
+        run = self.description
+        return estimate(run.graph, run.inputs, each=run.each)
+
+    def price(self, rows: range) -> Decimal:
+        """Their share of the estimate."""
+        try:
+            return self.estimate.usd * len(rows) / len(self.description.rows)
+        except Exception:  # the shard will tell why it cannot run
+            return ZERO
+
+    def conclude(self) -> bool:
+        """Write the result if no shard has more to add. Any process may try, and one gets True."""
+        if not (ready := self.db.read(_READY, (self.run_id, self.id))):
+            return False
+        try:
+            return self._write_result(*ready[0])
+        except Exception as error:  # the run must end all the same
+            if isinstance(error, DatabaseError) and error.state != TOO_LARGE:
+                raise
+            message = (
+                f"Its result could not be made: {error} `exa-blocks runs export` has its work."
+            )
+            errors, cost = [Failure(None, [], "no_result", message)], self._charges().cost
+            outcomes = [empty_outcome({})]
+            return self._end(
+                RunResult(self.run_id, "failed", errors, [], cost, outcomes, {}, False, 0)
+            )
+
+    def _write_result(self, cap: Decimal, drawn: Decimal, cancelled: bool, exhausted: bool) -> bool:
+        run, report = self.description, self._charges()
+        plan = run.graph.plan()
+        refused_rows, statements = 0, []
+        for first, end, data in self.db.read(_REPORTS, (self.run_id,)):
+            part = load_json(data)
+            if part.get("refusal"):
+                refused_rows += end - first
+                statements.append(self._refused(range(first, end), part["refusal"], report))
+            else:
+                report.add_part(part)
+        statuses = Counter(dict(self.db.read(_STATUSES, (self.run_id, self.id))))
+        report.row_statuses = statuses + Counter(failed=refused_rows)
+        if (lost := drawn - report.cost.usd) > 0:
+            message = (
+                f"A worker was lost with ${as_text(lost)} reserved for calls that it may have "
+                "sent. That counts against the cap, and is not on this bill."
+            )
+            report.notice(None, "worker_lost", message)
+        outcomes = StoredOutcomes(self.db, self.run_id, self.id, len(run.rows), plan.output_kinds)
+        ending = Ending(
+            self.run_id, run.each is not None, cancelled, cap, exhausted, resumable=True
+        )
+        return self._end(conclude(plan, report, outcomes, ending), *statements)
+
+    def _refused(self, rows: range, refusal: dict[str, Any], report: Report) -> Statement:
+        """Fail the rows of a shard that its worker could not begin."""
+        plan, failure = self.description.graph.plan(), Failure(**refusal)
+        if failure not in report.errors:
+            report.failure(failure)
+        report.skipped = dict.fromkeys(plan.steps, "its rows failed") | report.skipped
+        return same_outcome(self.run_id, self.id, rows, empty_outcome(plan.output_kinds, failure))
+
+    def _charges(self) -> Report:
+        report = Report()
+        for spent in self.journal.spent(self.run_id):
+            report.charge(*spent)
+        return report
+
+    def _end(self, result: RunResult, *statements: Statement) -> bool:
+        only_once = "SELECT conclude(?, ?)", [(self.run_id, self.id)]
+        ending = self.journal.ending(result, SecretMarks())
+        return bool(self.db.exchange(only_once, *statements, *ending, ("SELECT true", [()])))

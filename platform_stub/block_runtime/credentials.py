@@ -1,0 +1,180 @@
+"""Keys and other settings: given in code, else the environment or `.env`, else stored."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Mapping
+from functools import cached_property, lru_cache
+from io import StringIO
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from block_runtime.errors import UsageError
+from block_runtime.home import home, private_file
+from block_runtime.provider import Provider
+
+KEYS_VERSION = 1
+_LOOPBACK = re.compile(r"https?://(localhost|127\.[\d.]+|\[::1\])([:/]|$)", re.IGNORECASE)
+
+
+class Credentials:
+    """Where a run finds its keys and settings.
+
+    `keys` go by provider (`exa`), or by provider and name (`exa:work`). `variables` stand in for
+    environment variables. `sandbox` names the stand-in that the variables point to: then nothing
+    else is read, so that no real key is used and no real provider is reached.
+    """
+
+    def __init__(
+        self,
+        keys: Mapping[str, str] | None = None,
+        variables: Mapping[str, str] | None = None,
+        *,
+        sandbox: str | None = None,
+    ) -> None:
+        self.keys = dict(keys or {})
+        self.variables = dict(variables or {})
+        self.sandbox = sandbox
+
+    def setting(self, variable: str) -> str | None:
+        return self._look_up(variable)[0]
+
+    def key(self, provider: Provider, name: str | None = None) -> str | None:
+        key = self.locate(provider, name)[0]
+        if key and not (key.isascii() and key.isprintable()):
+            message = f"The {provider.title} key has a line break or a character outside ASCII."
+            raise UsageError(f"{message} Copy it again.", "invalid_key")
+        return key
+
+    def locate(self, provider: Provider, name: str | None = None) -> tuple[str | None, str]:
+        """A key, and where it was found: `code`, `environment`, `.env` or `stored`."""
+        name = None if self.sandbox else name
+        label = key_label(provider.name, name)
+        if given := self.keys.get(label, "").strip():
+            return given, "code"
+        found = self._look_up(_key_variable(provider, name))
+        return found if found[0] or self.sandbox else (self._stored.get(label), "stored")
+
+    def missing(self, provider: Provider, name: str | None = None) -> UsageError | None:
+        """The error to give if a call to `provider` would lack its key."""
+        if self.key(provider, name) or not (provider.needs_key or name):
+            return None
+        return UsageError(
+            f"There is no {provider.title} key. Set {_key_variable(provider, name)}, or store one "
+            f"with `exa-blocks keys set {key_label(provider.name, name)}`, or try it for free "
+            "with --sandbox.",
+            f"missing_{provider.name}_api_key",
+        )
+
+    def base_url(self, provider: Provider) -> str:
+        chosen = self.setting(provider.url_variable)
+        if self.sandbox and not chosen:
+            raise UsageError(f"The sandbox does not serve {provider.title}.", "not_in_sandbox")
+        return web_address(chosen or provider.base_url, provider.url_variable)
+
+    def is_local(self, provider: Provider) -> bool:
+        """Whether the provider's base URL is set to this machine."""
+        return bool(_LOOPBACK.match(self.setting(provider.url_variable) or ""))
+
+    def is_billed(self, provider: Provider, name: str | None = None) -> bool:
+        """Whether a call would take a real key to another machine."""
+        return not (self.sandbox or self.is_local(provider)) and bool(self.key(provider, name))
+
+    def qps(self, provider: Provider) -> float:
+        return self._number(f"{provider.name.upper()}_QPS") or provider.qps
+
+    def timeout(self, provider: Provider) -> float | None:
+        return self._number(f"{provider.name.upper()}_TIMEOUT")
+
+    def _number(self, variable: str) -> float | None:
+        if not (chosen := self.setting(variable)):
+            return None
+        if not chosen.replace(".", "", 1).isdecimal() or not float(chosen):
+            raise UsageError(f"{variable} is '{chosen}'. Give a number above 0, such as 2.5.")
+        return float(chosen)
+
+    def _look_up(self, variable: str) -> tuple[str | None, str]:
+        if given := self.variables.get(variable, "").strip():
+            return given, "code"
+        if self.sandbox:
+            return None, ""
+        if inherited := os.environ.get(variable, "").strip():
+            return inherited, "environment"
+        values, unreadable = self._dotenv
+        for line, text in unreadable.items():
+            if variable in text.upper():
+                raise UsageError(f"Cannot read .env from line {line}. Write each as NAME=value.")
+        return values.get(variable) or None, ".env"
+
+    @cached_property
+    def _dotenv(self) -> tuple[dict[str, str], dict[int, str]]:
+        """Its values, and the lines that are no assignment, which may be another program's."""
+        if not Path(".env").is_file():
+            return {}, {}
+        from dotenv import dotenv_values
+        from dotenv.parser import parse_stream
+
+        try:
+            entries = list(parse_stream(StringIO(Path(".env").read_text("utf-8-sig"))))
+        except (OSError, UnicodeError) as error:
+            cause = getattr(error, "strerror", "it is not UTF-8")
+            raise UsageError(f"Cannot read .env: {cause}. Save it as UTF-8 text.") from None
+        sound = "".join(entry.original.string for entry in entries if not entry.error)
+        values = dotenv_values(stream=StringIO(sound))
+        return (
+            {name.upper(): (value or "").strip() for name, value in values.items()},
+            {entry.original.line: entry.original.string for entry in entries if entry.error},
+        )
+
+    @cached_property
+    def _stored(self) -> dict[str, str]:
+        return stored_keys()
+
+
+@lru_cache
+def web_address(url: str, source: str) -> str:
+    """A base URL with a scheme and no trailing slash. A bare host gets https."""
+    try:
+        parts = urlsplit(url if "://" in url else f"https://{url}")
+        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        valid = False
+    if not valid or parts.username or any(map(str.isspace, url)):
+        message = f"{source} must be an http or https URL without a login."
+        raise UsageError(message, "invalid_base_url")
+    return parts._replace(path=parts.path.rstrip("/"), fragment="").geturl()
+
+
+def key_label(provider: str, name: str | None) -> str:
+    return f"{provider}:{name}" if name else provider
+
+
+def _key_variable(provider: Provider, name: str | None) -> str:
+    return provider.key_variable + (f"_{name.upper().replace('-', '_')}" if name else "")
+
+
+def stored_keys() -> dict[str, str]:
+    """The keys kept by `exa-blocks keys`, by label."""
+    path = home() / "keys.json"
+    try:
+        saved = json.loads(path.read_bytes())
+        if saved["version"] != KEYS_VERSION:
+            raise UsageError(f"{path} was written by a newer exa-blocks. Upgrade to read it.")
+        return dict(saved["keys"])
+    except FileNotFoundError:
+        return {}
+    except (OSError, ValueError, KeyError, TypeError):
+        raise UsageError(f"Cannot read {path}. Repair it, or delete it and set the keys.") from None
+
+
+def store_key(label: str, key: str | None) -> None:
+    """Keep a key where only its owner can read it. None removes it."""
+    from filelock import FileLock
+
+    with FileLock(private_file(home() / "keys.lock")):
+        keys = {name: value for name, value in {**stored_keys(), label: key}.items() if value}
+        draft = private_file(home() / "keys.new")
+        draft.write_text(json.dumps({"version": KEYS_VERSION, "keys": keys}), encoding="utf-8")
+        draft.replace(home() / "keys.json")

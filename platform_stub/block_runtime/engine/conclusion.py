@@ -1,0 +1,62 @@
+"""Makes a run's result from its report, whether one process did the work or many."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+
+from block_runtime.engine.report import Report
+from block_runtime.graph.plan import Plan
+from block_runtime.money import as_text
+from block_runtime.results import Outcome, RunResult, status_of
+
+
+@dataclass(frozen=True)
+class Ending:
+    """How an attempt at a run came to its end."""
+
+    run_id: str
+    is_batch: bool
+    cancelled: bool
+    cap: Decimal
+    cap_reached: bool
+    """Whether the run's own cap refused a call, and not just that of a nested graph."""
+    resumable: bool
+
+
+def conclude(plan: Plan, report: Report, outcomes: Sequence[Outcome], ending: Ending) -> RunResult:
+    statuses = report.row_statuses
+    cut = "over_budget" in statuses
+    if cut and (ending.cap_reached or not report.has_notice("nested_budget")):
+        report.notice(None, "over_budget", _stopped_at_cap(plan, ending))
+    if statuses and not ending.cancelled and "cancelled" not in statuses:
+        for node, reason in _never_fired(plan, report):
+            report.notice(node, "never_fired", f"It never ran, because {reason}.")
+    failed = bool(report.errors)
+    return RunResult(
+        ending.run_id,
+        status_of(report.gave_output, failed=failed, cut=cut, cancelled=ending.cancelled),
+        sorted(report.errors, key=lambda failure: failure.row),
+        report.notices,
+        report.cost,
+        outcomes,
+        plan.output_kinds,
+        ending.is_batch,
+        statuses.get("ok", 0),
+    )
+
+
+def _stopped_at_cap(plan: Plan, ending: Ending) -> str:
+    remedy = "Run it with a higher budget."
+    if ending.resumable:
+        remedy = f"Go on with `exa-blocks resume {ending.run_id} --budget USD`, above this cap."
+    elif ending.cap == plan.graph.budget:
+        remedy = "The graph file sets it: raise `budget` there."
+    return f"The run stopped at its cap of ${as_text(ending.cap)}. {remedy}"
+
+
+def _never_fired(plan: Plan, report: Report) -> Iterator[tuple[str, str]]:
+    for step in plan.steps.values():
+        if step.name not in report.fired:
+            yield step.name, report.skipped.get(step.name) or plan.why_idle(step)
+        elif step.child:
+            yield from _never_fired(step.child, report)

@@ -1,0 +1,159 @@
+"""The estimate of a native graph, from the lengths of its lists and streams."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+from block_runtime import link_types
+from block_runtime.errors import UsageError
+from block_runtime.graph.estimate import FREE, GraphEstimate, ask_block, has_estimate, unknown_price
+from block_runtime.graph.inputs import CommonInputs, item_count
+from block_runtime.graph.pins import input_problems
+from block_runtime.graph.wiring import Gather, Level, Link, RowStep, Slot, Wiring, pick
+from block_runtime.money import ZERO, Estimate
+
+
+def estimate_rows(wiring: Wiring, inputs: CommonInputs) -> GraphEstimate:
+    total = GraphEstimate()
+    estimator = _RowEstimator(
+        wiring, total, inputs.known, inputs.sizes, _RowCount(inputs.rows, True)
+    )
+    total.row_prices[None] = estimator.price()
+    return total
+
+
+def _refuse_inputs(
+    step: RowStep, known: dict[str, Any], given: set[str | int], later: list[Link]
+) -> None:
+    """A run's input that a block would refuse keeps the run from starting."""
+    if given and not step.optional:
+        for place, code, text in input_problems(
+            step.block.Input, known, (link.sink for link in later)
+        ):
+            if not place or place[0] in given:
+                raise UsageError(f"Node '{step.name}': {text}", code)
+
+
+@dataclass(frozen=True)
+class _RowCount:
+    """How many rows a level has. A stream of unknown length counts as one row, and unbounded."""
+
+    count: int
+    bounded: bool
+
+    def times(self, each: int | None) -> _RowCount:
+        return _RowCount(
+            self.count * (1 if each is None else each), self.bounded and each is not None
+        )
+
+
+class _RowEstimator:
+    """Carries what is known, and the lengths of lists and streams, through one graph."""
+
+    def __init__(
+        self,
+        wiring: Wiring,
+        total: GraphEstimate,
+        known: Mapping[str, Any],
+        sizes: Mapping[str, int | None],
+        rows: _RowCount,
+    ) -> None:
+        self.wiring = wiring
+        self.total = total
+        self.values = {wiring.inputs[name]: value for name, value in known.items()}
+        self.sizes: dict[Slot, int | None] = {wiring.inputs[n]: size for n, size in sizes.items()}
+        self.rows: dict[Level, _RowCount] = {wiring.root: rows}
+        self.lengths: dict[Level, int | None] = {}
+
+    def price(self) -> Decimal:
+        """The price of one pass."""
+        prices = self.total.row_prices
+        for step in self.wiring.steps.values():
+            usd = self._visit(step)
+            for level in reversed(step.level.chain if usd else ()):
+                prices[level] = prices.get(level, ZERO) + usd
+                usd *= self.lengths.get(level) or 1
+        return prices.get(self.wiring.root, ZERO)
+
+    def _visit(self, step: RowStep) -> Decimal:
+        """Add a node to the total, and give the price of one firing."""
+        known, later = step.constants.copy(), []
+        filled: set[str | int] = set()
+        for link in step.links:
+            if link.slot not in self.values:
+                later.append(link)
+            elif link.put(known, self.values[link.slot]) is not None:
+                filled.add(link.sink[0])
+        if step.child:
+            return self._nested(step, known, later)
+        one: Estimate | None = FREE
+        if filled or has_estimate(step.block):
+            one = ask_block(step.block, known, self._sizes(later, step))
+        if one is None:
+            _refuse_inputs(step, known, filled, later)
+            one = unknown_price(step.block)
+        self._note_outputs(step, one)
+        return one.usd
+
+    def _note_outputs(self, step: RowStep, one: Estimate) -> None:
+        rows = self.rows[step.level]
+        for pin, level in step.streams.items():
+            self.lengths[level] = one.items.get(pin)
+            self.rows[level] = rows.times(one.items.get(pin))
+        for pin, slot in step.slots.items():
+            self.sizes[slot] = one.items.get(pin)
+            if pin in one.values:
+                self.values[slot] = one.values[pin]
+        if one.calls or one.usd or one.note or not one.bounded:
+            self.total.nodes[step.name] = one.times(rows.count, rows.bounded)
+
+    def _nested(self, step: RowStep, known: dict[str, Any], later: list[Link]) -> Decimal:
+        if not (step.child and (wiring := step.child_wiring)):  # it is of another format
+            self.total.nodes[step.name] = Estimate(bounded=False)
+            return ZERO
+        linked_sizes = self._sizes(later, step)
+        values: dict[str, Any] = {}
+        sizes: dict[str, int | None] = {}
+        for name, schema in step.child.graph.inputs.items():
+            default = schema.get("default")
+            if name not in linked_sizes:
+                values[name] = default if known.get(name) is None else known[name]
+            elif (size := linked_sizes[name]) is not None and default:
+                sizes[name] = max(size, item_count(default))
+            else:
+                sizes[name] = size
+        estimator = _RowEstimator(wiring, self.total, values, sizes, self.rows[step.level])
+        usd = estimator.price()
+        for pin, slot in step.slots.items():
+            if source := wiring.outputs.get(pin):
+                self.sizes[slot] = estimator._max_items(source)
+        return usd
+
+    def _sizes(self, links: list[Link], step: RowStep) -> dict[str, int | None]:
+        """The most items on each linked pin, and on the pins that a dotted one lies within."""
+        sizes: dict[str, int | None] = {}
+        for link in links:
+            path = tuple(map(str, link.sink))
+            for depth in range(1, len(path)):
+                holder = pick(step.constants, path[:depth])
+                sizes[".".join(path[:depth])] = len(holder) if isinstance(holder, list) else None
+            gather = step.gather if step.gather and link.slot is step.gather.into else None
+            sizes[".".join(path)] = self._max_items(gather or link)
+        return sizes
+
+    def _max_items(self, source: Link | Gather) -> int | None:
+        """The most items that a link can bring, or a gathered stream can hold."""
+        if isinstance(source, Gather):
+            rows = _RowCount(1, True)
+            for level in source.link.slot.level.chain[source.depth + 1 :]:
+                rows = rows.times(self.lengths[level])
+            return rows.count if rows.bounded else None
+        if source.slot in self.values:
+            return item_count(pick(self.values[source.slot], source.fields))
+        if not link_types.kinds(source.schema) & {None, "array"}:
+            return 1
+        size = None if source.fields else self.sizes.get(source.slot)
+        return source.schema.get("maxItems") if size is None else size

@@ -1,0 +1,26 @@
+"""JSON as bytes, for values that may hold half of a surrogate pair, as web text can."""
+
+import json
+from dataclasses import asdict, is_dataclass
+from typing import Any
+
+from pydantic_core import PydanticSerializationError, from_json, to_json
+
+
+def dump_json(value: Any) -> bytes:
+    try:
+        return to_json(value, serialize_unknown=True)
+    except PydanticSerializationError:
+        return json.dumps(value, separators=(",", ":"), default=_plain).encode()
+
+
+def load_json(data: bytes) -> Any:
+    """pydantic's parser goes first, as it lets records share their keys, and `json` does not."""
+    try:
+        return from_json(bytes(data))
+    except ValueError:  # half of a surrogate pair, or deep nesting
+        return json.loads(bytes(data))
+
+
+def _plain(value: Any) -> Any:
+    return asdict(value) if is_dataclass(value) and not isinstance(value, type) else str(value)

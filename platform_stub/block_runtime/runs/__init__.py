@@ -1,0 +1,1 @@
+"""A run's one description, and the only place that starts or resumes one."""

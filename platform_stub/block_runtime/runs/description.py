@@ -1,0 +1,154 @@
+"""All that was asked of a run. Every front end fills one in, and the journal stores it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, fields
+from datetime import datetime
+from decimal import Decimal
+from typing import TYPE_CHECKING, Any, Literal
+
+from block_runtime.block import Block
+from block_runtime.engine.state import CAPACITY
+from block_runtime.errors import BlockError, UsageError
+from block_runtime.graph.model import Graph
+from block_runtime.graph.plan import BatchInputs
+
+if TYPE_CHECKING:
+    from block_runtime.masking import SecretMarks
+    from block_runtime.store.store import Store
+    from block_runtime.tables.batch import Batch
+
+Mode = Literal["live", "sandbox"]
+
+
+@dataclass(frozen=True)
+class PinnedOutputs:
+    run_id: str
+    nodes: Sequence[str]
+    """They, and the nodes before them, give again what they gave in that run."""
+
+
+@dataclass(slots=True)
+class RunDescription:
+    """It holds no key, and once it is stored, no secret input."""
+
+    id: str
+    started: datetime
+    graph: Graph
+    inputs: dict[str, Any]
+    cap: Decimal
+
+    mode: Mode = "live"
+    served_sandbox: bool = False
+    """True if its base URLs lead to a sandbox in another process, so that none is started."""
+    sandbox_docs: str | None = None
+    """The folder that its sandbox searches."""
+    local_providers: Sequence[str] = ()
+    """The providers whose base URL was on this machine."""
+
+    each: BatchInputs | None = None
+    batch: Batch | None = None
+    """The cells that `each` was read from."""
+    secrets: Sequence[str] = ()
+    """The secret inputs that had a value for the whole run."""
+    secret_columns: Sequence[str] = ()
+    """Those that had one in some rows of the batch."""
+
+    cache_seconds: float = 0
+    cache_file: str | None = None
+    """None for the usual one."""
+    allow_private: bool = False
+    resend: bool = False
+    """Whether this attempt sends again the requests that may have taken effect."""
+    capacity: int = CAPACITY
+    all_outputs: bool = False
+    """Whether blocks give even the outputs that no link reads, for a person to look at."""
+
+    until: str | None = None
+    """The node that `graph` was cut off behind."""
+    pinned: PinnedOutputs | None = None
+    replaced: Sequence[str] = ()
+    """The names in `replace`. Its blocks are code, so a resume must be given them again."""
+
+    graph_file: str | None = None
+    output_file: str | None = None
+    whole_input_digests: bool = False
+    """True for a run that began in format 1 of the journal, which hashed inputs in another way."""
+
+    @property
+    def sandboxed(self) -> bool:
+        return self.mode == "sandbox"
+
+    @property
+    def trial(self) -> bool:
+        """Whether it only tries a graph out. It delivers nothing, and is never the latest run."""
+        return bool(self.until or (self.pinned and self.pinned.nodes))
+
+    @property
+    def rows(self) -> range:
+        return range(1 if self.each is None else len(self.each))
+
+    def stored_settings(self) -> dict[str, Any]:
+        settings = {name: getattr(self, name) for name in _SETTINGS}
+        return settings | {
+            "graph": self.graph.to_dict(),
+            "gives_all_pins": self.graph.gives_all_pins,
+            "cap": str(self.cap),
+            "pinned": asdict(self.pinned) if self.pinned else None,
+        }
+
+    def stored_inputs(self, secrets: SecretMarks) -> Any:
+        inputs = {name: value for name, value in self.inputs.items() if name not in self.secrets}
+        each = None if self.each is None else [_stored_row(row) for row in self.each]
+        cells = [self.batch.columns, self.batch.rows] if self.batch else None
+        return secrets.hidden([inputs, each, cells])
+
+
+_SETTINGS = [
+    field.name
+    for field in fields(RunDescription)
+    if field.name not in ("id", "started", "inputs", "each", "batch")
+]
+
+
+def load_description(
+    store: Store, run_id: str | None, blocks: Iterable[type[Block]] = ()
+) -> RunDescription:
+    """`blocks` are those of its graph that are not installed."""
+    summary = store.find(run_id)
+    settings, (inputs, each, cells) = store.described(summary.run_id)
+    graph = Graph.from_dict(settings["graph"], blocks=blocks)
+    graph.gives_all_pins = settings.pop("gives_all_pins")
+    settings |= {
+        "graph": graph,
+        "cap": Decimal(settings["cap"]),
+        "pinned": PinnedOutputs(**settings["pinned"]) if settings["pinned"] else None,
+    }
+    if each:
+        each = [UsageError(*row) if isinstance(row, list) else row for row in each]
+    batch = _loaded_batch(cells, each) if cells else None
+    return RunDescription(
+        summary.run_id, summary.started, inputs=inputs, each=each, batch=batch, **settings
+    )
+
+
+def _stored_row(row: object) -> object:
+    if isinstance(row, BlockError):
+        return [row.message, row.code]
+    if isinstance(row, Mapping):
+        return row if type(row) is dict else dict(row)
+    return None  # it fails as a row that names no inputs, and does so again in a resume
+
+
+def _loaded_batch(cells: list[Any], each: BatchInputs) -> Batch:
+    """An input and its cell share one text again, as when the file was read, to spare memory."""
+    from block_runtime.tables.batch import Batch
+
+    columns, rows = cells
+    for index, given in enumerate(each):
+        rows[index] = tuple(rows[index])
+        if isinstance(given, dict):
+            texts = {cell: cell for cell in rows[index] if type(cell) is str}
+            given |= {name: texts.get(v, v) for name, v in given.items() if type(v) is str}
+    return Batch(columns, rows, each)

@@ -1,0 +1,97 @@
+"""The journal as people use it: to start runs in, to resume them, and to look back on them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, Unpack
+
+from block_runtime.block import Block
+from block_runtime.credentials import Credentials
+from block_runtime.graph.model import Graph
+from block_runtime.runs.description import RunDescription, load_description
+from block_runtime.runs.mode import check_mode, local_providers, wrong_mode
+from block_runtime.runs.options import Options, amend, describe
+from block_runtime.runs.prepared import PreparedRun
+from block_runtime.runs.run import Run
+from block_runtime.store.schema import VERSION
+from block_runtime.store.store import Store, in_use
+
+
+class Journal(Store):
+    """Pass one to a run as `journal`. Threads and processes can share it."""
+
+    has_workers = False
+    """Whether its runs go to workers, which hold the keys."""
+
+    def new_run(
+        self, graph: Graph, inputs: Mapping[str, Any] | None = None, **options: Unpack[Options]
+    ) -> PreparedRun:
+        """A run that is recorded here once it is executed."""
+        options["journal"] = self
+        return self.prepare(describe(graph, inputs, options), options)
+
+    def resume(
+        self,
+        run_id: str | RunDescription | None = None,
+        *,
+        secrets: Mapping[str, Any] | None = None,
+        blocks: Iterable[type[Block]] = (),
+        **options: Unpack[Options],
+    ) -> PreparedRun:
+        """The same run, ready to do what failed or never finished.
+
+        A `budget` takes the place of its cap, and of the graph's own too. `batch` or `each` gives
+        its rows again, with cells mended. `blocks` are those that are not installed. A caller that
+        has the run's description from `request` may pass that for its id.
+        """
+        stored = run_id if isinstance(run_id, RunDescription) else self.request(run_id, blocks)
+        if (summary := self.find(stored.id)).status == "running":
+            raise in_use(stored.id)
+        options["journal"] = self
+        description = amend(stored, secrets or {}, options)
+        if not self.goes_to_workers(description, options):
+            _check_credentials(description, options, has_paid=summary.usd > 0)
+        elif (given := options.get("credentials")) and given.sandbox:
+            check_mode(description, given)
+        return self.prepare(description, options)
+
+    def goes_to_workers(self, description: RunDescription, options: Options) -> bool:
+        """If so, each worker checks its own keys and base URLs."""
+        return False
+
+    def prepare(self, description: RunDescription, options: Options) -> PreparedRun:
+        """Choose where an attempt is made."""
+        return Run(description, **options)
+
+    def request(
+        self, run_id: str | None = None, blocks: Iterable[type[Block]] = ()
+    ) -> RunDescription:
+        """What a run was asked to do."""
+        return load_description(self, run_id, blocks)
+
+    def export(self, run_id: str | None = None) -> Iterator[dict[str, Any]]:
+        """All that is kept of a run: what was asked, its firings, a batch's rows, its result."""
+        run = self.request(run_id)
+        each = [None if isinstance(row, Exception) else row for row in run.each or ()]
+        asked = {"graph": run.graph.to_dict(), "inputs": run.inputs, "each": each or None}
+        yield {"kind": "run", "version": VERSION, **self.find(run.id).to_dict(), **asked}
+        for firing in self.all_firings(run.id):
+            yield {"kind": "firing", **firing}
+        if result := self.result(run.id):
+            for index, outcome in enumerate(result.rows or ()):
+                yield {"kind": "row", "row": index, **outcome.to_dict()}
+            yield {"kind": "result", **(result.overview() if result.is_batch else result.to_dict())}
+
+
+def _check_credentials(run: RunDescription, options: Options, *, has_paid: bool) -> None:
+    given = options.get("credentials")
+    starts_own_sandbox = run.sandboxed and not (given or run.served_sandbox)
+    if starts_own_sandbox or options.get("sandbox"):
+        return
+    credentials = given or Credentials()
+    check_mode(run, credentials)
+    if not run.sandboxed:
+        local = local_providers(run.graph.plan(), credentials)
+        if has_paid and (moved := sorted({*local} - {*run.local_providers})):
+            raise wrong_mode(run, f"Unset the base URL of {moved[0]}, which is local now.")
+        run.local_providers = local

@@ -1,0 +1,212 @@
+"""A run's options, and the description that they make of a new run or of a resumed one."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from datetime import UTC, datetime
+from decimal import Decimal
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypedDict
+
+from block_runtime.block import Block
+from block_runtime.calls.cache import Cache
+from block_runtime.calls.gateway import Recorder
+from block_runtime.calls.guard import ALLOW_PRIVATE
+from block_runtime.calls.ledger import Ledger
+from block_runtime.calls.sending import Limiters
+from block_runtime.credentials import Credentials
+from block_runtime.engine.state import Listener
+from block_runtime.errors import BlockError, UsageError
+from block_runtime.graph.model import Graph
+from block_runtime.graph.plan import BatchInputs
+from block_runtime.json_bytes import dump_json
+from block_runtime.money import DEFAULT_CAP, dollars
+from block_runtime.runs.description import PinnedOutputs, RunDescription
+from block_runtime.runs.mode import leads_to_sandbox, local_providers, wrong_mode
+from block_runtime.runs.trials import check_pinned, up_to
+from block_runtime.store.store import Store
+
+if TYPE_CHECKING:
+    from block_runtime.tables.batch import Batch
+
+
+class Options(TypedDict, total=False):
+    """In a resume, an option that is left out stays as the run had it."""
+
+    # These go into the run's description.
+    each: Iterable[Mapping[str, Any] | BlockError] | None
+    """The rows of a batch, each laid over `inputs`. An error stands for a row that is unusable."""
+    batch: Batch | None
+    """In place of `each`: a file's rows, whose cells the journal then keeps too."""
+    budget: Decimal | float | str | Ledger | None
+    sandbox: bool
+    sandbox_docs: str | Path | None
+    cache: Cache | None
+    cache_seconds: float
+    """In place of `cache`: use the usual one, with this lifetime."""
+    allow_private: bool
+    resend: bool
+    capacity: int
+    all_outputs: bool
+    until: str | None
+    pinned: PinnedOutputs | None
+    graph_file: str | None
+    output_file: str | None
+
+    # These belong to the process, so each attempt is given its own.
+    credentials: Credentials | None
+    journal: Store | None
+    tape: Recorder | None
+    replace: Mapping[str, type[Block]] | None
+    """Blocks to use in place of others, by node or by block name."""
+    listeners: Iterable[Listener]
+    limiters: Limiters | None
+    deliver_later: bool
+    """If true, a monitor's items count as seen only once `deliver` is called. Then `release` it."""
+
+
+_ONLY_AT_START = ("until", "pinned", "graph_file")
+
+
+def describe(graph: Graph, inputs: Mapping[str, Any] | None, options: Options) -> RunDescription:
+    """The description of a new run."""
+    tape, until = options.get("tape"), options.get("until")
+    run = RunDescription(
+        id=os.urandom(6).hex(),
+        started=(tape.now if tape else None) or datetime.now(UTC),
+        graph=up_to(graph, until) if until else graph,
+        inputs=dict(inputs or {}),
+        cap=_cap(DEFAULT_CAP if options.get("budget") is None else options["budget"], graph),
+        until=until,
+        pinned=options.get("pinned"),
+        graph_file=options.get("graph_file"),
+    )
+    credentials = options.get("credentials") or Credentials()
+    if options.get("sandbox") or credentials.sandbox:
+        run.mode = "sandbox"
+    elif not (tape and tape.offline):
+        _take_mode_from_base_urls(run, credentials)
+    _take_rows(run, options)
+    _take_settings(run, options, credentials)
+    if run.pinned and run.pinned.nodes:
+        check_pinned(run, run.pinned, graph, journal_of(options))
+    return run
+
+
+def amend(stored: RunDescription, secrets: Mapping[str, Any], options: Options) -> RunDescription:
+    """The description of a run's next attempt. `secrets` are its secret inputs, given again."""
+    if fixed := [name for name in _ONLY_AT_START if options.get(name)]:
+        raise UsageError(f"A resume cannot change `{fixed[0]}`. Start a new run.")
+    if options.get("sandbox") and not stored.sandboxed:
+        raise wrong_mode(stored, "Leave out --sandbox.")
+    if stored.replaced and "replace" not in options:
+        raise UsageError(
+            f"This run had '{stored.replaced[0]}' replaced, and would now run the real block. "
+            "Resume it from Python with `replace`, which may be {} if you want that.",
+            "missing_replacement",
+        )
+    run = replace(stored, inputs=stored.inputs | dict(secrets), resend=False)
+    if options.get("sandbox"):
+        run.served_sandbox = False
+    if (budget := options.get("budget")) is not None:
+        run.cap = _cap(budget, run.graph if isinstance(budget, Ledger) else None)
+    _take_rows(run, options)
+    _check_secrets(stored, secrets, has_rows=run.each is not stored.each)
+    if run.each is not None and run.each is not stored.each:
+        _check_mended(stored, run.each)
+    _take_settings(run, options, options.get("credentials") or Credentials())
+    return run
+
+
+def journal_of(options: Options) -> Store:
+    if not (journal := options.get("journal")):
+        raise UsageError("Pinned outputs are read from a journal. Pass it as `journal`.")
+    return journal
+
+
+def _cap(budget: object, graph: Graph | None) -> Decimal:
+    """The graph's own `budget` can only lower it."""
+    if (cap := budget.cap if isinstance(budget, Ledger) else dollars(budget)) is None:
+        raise UsageError(f"The budget '{budget}' is no amount. Give US dollars, such as 2.50.")
+    return cap if not graph or graph.budget is None else min(cap, graph.budget)
+
+
+def _take_mode_from_base_urls(run: RunDescription, credentials: Credentials) -> None:
+    run.local_providers = local_providers(run.graph.plan(), credentials)
+    if run.local_providers and leads_to_sandbox(run.graph.plan(), credentials):
+        run.mode, run.served_sandbox = "sandbox", True
+
+
+def _take_rows(run: RunDescription, options: Options) -> None:
+    if batch := options.get("batch"):
+        run.each, run.batch = batch.inputs, batch
+    elif (each := options.get("each")) is not None:
+        run.each, run.batch = list(each), None
+
+
+def _take_settings(run: RunDescription, options: Options, credentials: Credentials) -> None:
+    if unknown := options.keys() - Options.__optional_keys__:
+        raise TypeError(f"A run has no option '{unknown.pop()}'.")
+    if docs := options.get("sandbox_docs"):
+        if not run.sandboxed or run.served_sandbox:
+            raise UsageError("--docs gives the sandbox its pages. Add --sandbox.")
+        run.sandbox_docs = str(Path(docs).expanduser().absolute())
+    if "cache" in options:
+        cache = options["cache"]
+        run.cache_seconds, run.cache_file = (cache.ttl, cache.own_file) if cache else (0, None)
+    run.cache_seconds = options.get("cache_seconds", run.cache_seconds)
+    run.allow_private = options.get("allow_private", run.allow_private)
+    if not (run.allow_private or options.get("sandbox")):
+        run.allow_private = credentials.setting(ALLOW_PRIVATE) == "1"
+    run.resend = options.get("resend", False)
+    run.capacity = max(1, options.get("capacity", run.capacity))
+    run.all_outputs = options.get("all_outputs", run.all_outputs)
+    run.output_file = options.get("output_file") or run.output_file
+    run.replaced = list(options.get("replace") or ())
+    if names := run.graph.plan(options.get("replace")).secret_inputs:
+        _note_secrets(run, names)
+
+
+def _note_secrets(run: RunDescription, names: list[str]) -> None:
+    rows = [row for row in run.each or () if isinstance(row, Mapping)]
+    run.secrets = [name for name in names if name in run.inputs]
+    run.secret_columns = [name for name in names if any(name in row for row in rows)]
+
+
+def _check_secrets(stored: RunDescription, secrets: Mapping[str, Any], *, has_rows: bool) -> None:
+    if others := [name for name in secrets if name not in stored.secrets]:
+        message = (
+            f"A resume keeps its inputs, and '{others[0]}' is no secret that it has to ask for."
+        )
+        raise UsageError(f"{message} To change an input, start a new run.", "invalid_input")
+    if missing := [name for name in stored.secrets if name not in secrets]:
+        message = f"The input '{missing[0]}' is secret, so it was not stored."
+        raise UsageError(f"{message} Give it again, as in -i {missing[0]}=VALUE.", "missing_secret")
+    if stored.secret_columns and not has_rows:
+        message = f"The column '{stored.secret_columns[0]}' is secret, so it was not stored."
+        raise UsageError(f"{message} Give the rows again, with --each FILE.", "missing_secret")
+
+
+def _check_mended(stored: RunDescription, rows: BatchInputs) -> None:
+    """Work is kept by a row's position, so a row that moved would be paid for and sent anew."""
+    if stored.each is None:
+        raise UsageError("This run is no batch, so it takes no rows. Start a new run.")
+
+    def fingerprint(row: object) -> bytes:
+        if not isinstance(row, Mapping):
+            return b""
+        return dump_json(
+            sorted(cell for cell in row.items() if cell[0] not in stored.secret_columns)
+        )
+
+    pairs = zip(map(fingerprint, stored.each), map(fingerprint, rows), strict=False)
+    changed = [(before, after) for before, after in pairs if before != after]
+    moved = {before for before, _ in changed} & {after for _, after in changed}
+    if moved or len(stored.each) != len(rows):
+        raise UsageError(
+            f"A resume takes mended cells, but the {len(stored.each):,} rows must all be there, in "
+            "their order. Put them back, or start a new run.",
+            "rows_moved",
+        )

@@ -1,0 +1,196 @@
+"""A described run, checked and made ready for one attempt: here, on workers, or as a shard."""
+
+from __future__ import annotations
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from decimal import Decimal
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any
+
+from block_runtime.calls.cache import Cache
+from block_runtime.calls.gateway import Gateway
+from block_runtime.calls.ledger import Ledger
+from block_runtime.calls.sending import Access
+from block_runtime.credentials import Credentials
+from block_runtime.engine.conclusion import Ending, conclude
+from block_runtime.engine.execution import Execution
+from block_runtime.engine.scheduler import MAX_ROWS
+from block_runtime.engine.state import EngineState, RunControl
+from block_runtime.errors import GraphError, UsageError
+from block_runtime.events import RunStarted
+from block_runtime.graph.estimate import GraphEstimate
+from block_runtime.graph.plan import Plan
+from block_runtime.home import home
+from block_runtime.masking import SecretMarks
+from block_runtime.money import as_text
+from block_runtime.results import Outcome, RunResult
+from block_runtime.runs.description import RunDescription
+from block_runtime.runs.mode import sandbox_credentials
+from block_runtime.runs.options import Options, journal_of
+from block_runtime.runs.trials import pinned_blocks
+from block_runtime.store.database import Statement
+from block_runtime.store.record import RecordedWork, StoredRun
+from block_runtime.store.store import RunHeader, Store
+
+
+def plan_for(description: RunDescription, options: Options) -> Plan:
+    """The plan of its graph, with pinned and replaced nodes."""
+    blocks = dict(options.get("replace") or {})
+    if description.pinned and description.pinned.nodes:
+        blocks |= pinned_blocks(description.graph, description.pinned, journal_of(options))
+    return description.graph.plan(blocks)
+
+
+class PreparedRun(ABC):
+    """Making one checks the graph, inputs and keys, and raises `UsageError`. It spends nothing."""
+
+    on_workers = False
+    """Whether workers do the run, with their own keys, and whether or not this process lives."""
+
+    def __init__(
+        self,
+        description: RunDescription,
+        options: Options,
+        attempt: str | None = None,
+        estimate: GraphEstimate | None = None,
+    ) -> None:
+        """A shard gives the `attempt` that it is part of, and its `estimate`."""
+        self.description = description
+        self.options = options
+        self.id = description.id
+        self.attempt = attempt or os.urandom(4).hex()
+        self.journal = options.get("journal")
+        self.plan = plan_for(description, options)
+        self._check()
+        self.estimate = estimate or self.plan.estimate(description.inputs, description.each)
+        pool = options.get("budget")
+        self.ledger = Ledger(description.cap, pool if isinstance(pool, Ledger) else None)
+        self.control = RunControl(options.get("listeners", ()))
+        self.listeners = self.control.listeners
+        self.report = self.control.report
+        names = self.plan.secret_inputs
+        self.secrets = SecretMarks(self.id, names, description.inputs, description.each)
+        self.result: RunResult | None = None
+
+    @abstractmethod
+    async def execute(self) -> RunResult: ...
+
+    def cancel(self) -> None:
+        """Stop soon, and let `execute` give what was finished. Call it on the run's loop."""
+        self.control.cancel()
+
+    async def submit(self) -> None:
+        """Hand it to the workers, and return at once."""
+        raise UsageError("--detach needs --database, and a run that workers can do.")
+
+    def deliver(self) -> None:  # noqa: B027
+        """With `deliver_later`, count a monitor's items as seen. Workers do that themselves."""
+
+    def release(self) -> None:  # noqa: B027
+        """With `deliver_later`, let others resume or prune the run."""
+
+    @cached_property
+    def credentials(self) -> Credentials:
+        description, given = self.description, self.options.get("credentials")
+        if given and given.sandbox:
+            return given
+        if description.sandboxed and not description.served_sandbox:
+            return sandbox_credentials(description.sandbox_docs)
+        return given or Credentials()
+
+    @property
+    def header(self) -> RunHeader:
+        run = self.description
+        rows = None if run.each is None else len(run.each)
+        name = run.graph.name
+        return RunHeader(
+            run.id, self.attempt, name, run.sandboxed, run.started, rows, run.cap, run.trial
+        )
+
+    def beginning(self, store: Store) -> list[Statement]:
+        """What puts this attempt into the journal."""
+        run = self.description
+        return store.beginning(self.header, run.stored_settings(), run.stored_inputs(self.secrets))
+
+    def carry_over(self, node: str, usd: Decimal, estimated: bool) -> None:
+        """Count what was spent before or elsewhere, in the bill and against the cap."""
+        self.ledger.spent += usd
+        self.report.charge(node, usd, estimated)
+
+    def announce(self) -> None:
+        self.control.publish(RunStarted(self.id))
+        if self.description.sandboxed:
+            message = "This is sandbox output: not the web and not billed. Dates may be invented."
+            self.report.notice(None, "sandbox", message)
+        if (usd := self.estimate.usd) > self.ledger.cap:
+            message = (
+                f"This run may cost up to ${as_text(usd)}, and its cap is "
+                f"${as_text(self.ledger.cap)}. It will stop there, with what it has finished."
+            )
+            self.report.notice(None, "estimate_over_budget", message)
+
+    def new_record(self, store: Store, rows: range) -> StoredRun:
+        run = self.description
+        work = RecordedWork(
+            self.header, self.plan, run.each, rows, self.secrets, run.whole_input_digests
+        )
+        return StoredRun(store, work, self.control.abort)
+
+    def new_access(self) -> Access:
+        run = self.description
+        return Access(
+            self.credentials, run.sandboxed, run.allow_private, self.options.get("limiters")
+        )
+
+    def new_execution(
+        self,
+        access: Access,
+        record: StoredRun | None,
+        shared_state: dict[object, Any] | None = None,
+    ) -> Execution:
+        """`shared_state` is that of its blocks, where one process runs several shards."""
+        run = self.description
+        cache = self.options.get("cache")
+        if not cache and run.cache_seconds:
+            cache = _cache(run.cache_file or home() / "cache.db", run.cache_seconds)
+        state = EngineState(
+            self.control,
+            Gateway(access, cache, self.options.get("tape"), self.secrets, run.resend),
+            self.ledger,
+            record,
+            now=run.started,
+            capacity=run.capacity,
+            all_outputs=run.all_outputs,
+            row_prices=self.estimate.row_prices,
+            block_state={} if shared_state is None else shared_state,
+        )
+        return Execution(state, self.plan, run.inputs, run.each)
+
+    def conclude(self, outcomes: Sequence[Outcome]) -> RunResult:
+        ending = Ending(
+            self.id,
+            is_batch=self.description.each is not None,
+            cancelled=self.control.cancelled,
+            cap=self.ledger.cap,
+            cap_reached=self.ledger.exhausted,
+            resumable=self.journal is not None,
+        )
+        self.result = conclude(self.plan, self.report, outcomes, ending)
+        self.control.ended = True
+        return self.result
+
+    def _check(self) -> None:
+        tape = self.options.get("tape")
+        needs_keys = not (self.on_workers or (tape and tape.offline))
+        if problems := self.plan.check(self.credentials if needs_keys else None):
+            raise GraphError(problems)
+        if len(self.description.rows) > MAX_ROWS:
+            raise UsageError(f"A batch has at most {MAX_ROWS:,} rows. Split it.", "too_many_rows")
+
+
+@lru_cache(8)
+def _cache(path: str | Path, seconds: float) -> Cache:
+    return Cache(path, ttl=seconds)

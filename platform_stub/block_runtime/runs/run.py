@@ -1,0 +1,94 @@
+"""A run that this process does, from its start or from where it stopped."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any, Unpack
+
+from block_runtime.credentials import Credentials
+from block_runtime.engine.execution import Execution
+from block_runtime.errors import BlockError
+from block_runtime.events import RunFinished
+from block_runtime.graph.model import Graph
+from block_runtime.results import RunResult, empty_outcome
+from block_runtime.runs.description import RunDescription
+from block_runtime.runs.options import Options, describe
+from block_runtime.runs.prepared import PreparedRun
+from block_runtime.store.record import StoredRun
+from block_runtime.store.store import Store, in_use
+
+
+class Run(PreparedRun):
+    _record: StoredRun | None = None
+    _unlock: Callable[[], None] | None = None
+
+    def __init__(
+        self,
+        graph: Graph | RunDescription,
+        inputs: Mapping[str, Any] | None = None,
+        **options: Unpack[Options],
+    ) -> None:
+        """A new run of a graph on `inputs`, or an attempt at a run that is described already."""
+        options["credentials"] = options.get("credentials") or Credentials()
+        description = describe(graph, inputs, options) if isinstance(graph, Graph) else graph
+        super().__init__(description, options)
+
+    async def execute(self) -> RunResult:
+        """Run to the end. If the task is cancelled, `result` holds what was finished."""
+        if self.journal:
+            self._begin_in(self.journal)
+        execution = self.new_execution(self.new_access(), self._record)
+        try:
+            self.announce()
+            await execution.run_rows(self.description.rows)
+        finally:
+            result = self._end(execution)
+            self.control.publish(RunFinished(result))
+        if self.control.fault:
+            raise self.control.fault
+        return result
+
+    def deliver(self) -> None:
+        if self._record and self.result and not self.description.trial:
+            self._record.delivery.deliver(self.result)
+
+    def release(self) -> None:
+        unlock, self._unlock = self._unlock, None
+        if unlock and self.journal:
+            unlock()
+            if self.result and self.result.status == "ok":
+                self.journal.drop_lock(self.id)
+
+    def _begin_in(self, journal: Store) -> None:
+        if not (unlock := journal.lock(self.id)):
+            raise in_use(self.id)
+        try:
+            journal.db.write(*self.beginning(journal))
+            for spent in journal.spent(self.id):
+                self.carry_over(*spent)
+            self._record = self.new_record(journal, self.description.rows)
+        except BaseException:
+            unlock()
+            raise
+        self._unlock = unlock
+
+    def _end(self, execution: Execution) -> RunResult:
+        rows, kinds = self.description.rows, self.plan.output_kinds
+        if not (self._record and self.journal):
+            ended = execution.outcomes
+            return self.conclude([ended.get(index) or empty_outcome(kinds) for index in rows])
+        result = self.conclude(self._record.outcomes.outcomes(len(rows), kinds))
+        writer, deliver_now = self._record.writer, not self.options.get("deliver_later")
+        writer.abort = None
+        try:
+            writer.write()
+            if deliver_now:
+                self.deliver()
+            writer.write(*self.journal.ending(result, self.secrets))
+        except BlockError as error:
+            if not writer.broken:  # else the result tells of it
+                self.control.abort(error)
+        finally:
+            if deliver_now:
+                self.release()
+        return result

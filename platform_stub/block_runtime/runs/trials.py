@@ -1,0 +1,181 @@
+"""Runs for trying things out: up to one node, or with the outputs of some nodes pinned."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from block_runtime.block import Block, BlockOutput, output_pins
+from block_runtime.context import Context
+from block_runtime.errors import BlockError, UsageError, suggest
+from block_runtime.events import RowPath
+from block_runtime.graph.compiler import RowPlan
+from block_runtime.graph.model import Graph
+from block_runtime.graph.plan import Step
+from block_runtime.json_bytes import dump_json
+from block_runtime.money import Estimate
+from block_runtime.runs.description import PinnedOutputs, RunDescription, load_description
+from block_runtime.store.store import Store
+
+
+def upstream(graph: Graph, nodes: Iterable[str]) -> set[str]:
+    """These nodes, and all that feed them."""
+    if not isinstance(graph.plan(), RowPlan):
+        raise UsageError("This graph has another format, so it runs only as a whole.", "read_only")
+    found, waiting = set(), list(nodes)
+    while waiting:
+        if (name := waiting.pop()) not in graph.nodes:
+            message = f"The graph has no node '{name}'.{suggest(name, graph.nodes)}"
+            raise UsageError(message, "unknown_node")
+        found.add(name)
+        owners = {_owner(source) for source in graph.nodes[name].link.values()}
+        waiting += (owners & graph.nodes.keys()) - found
+    return found
+
+
+def up_to(graph: Graph, node: str) -> Graph:
+    """The graph without what `node` does not need.
+
+    What the rest would read stays an output, as a block may ask only for what is read.
+    """
+    kept, data = upstream(graph, [node]), graph.to_dict()
+    used = {".".join(source.split(".")[:2]) for name in kept for source in _sources(graph, name)}
+    inputs = {
+        name: schema if f"inputs.{name}" in used else {"default": None} | schema
+        for name, schema in graph.inputs.items()
+    }
+    nodes = {name: spec for name, spec in data["nodes"].items() if name in kept}
+    outputs = {source: source for source in _read_by_the_rest(graph, kept, node)}
+    data |= {"inputs": inputs, "nodes": nodes, "outputs": outputs}
+    return Graph.from_dict(data, blocks=graph.blocks.values())
+
+
+def _read_by_the_rest(graph: Graph, kept: set[str], last: str) -> list[str]:
+    """The outputs of `kept` nodes that the others or the graph read, and at least one of `last`."""
+    links = [source for name in graph.nodes if name not in kept for source in _sources(graph, name)]
+    read = [source for source in (*links, *graph.outputs.values()) if _owner(source) in kept]
+    if last not in map(_owner, read) and (step := graph.plan().steps.get(last)):
+        read += [f"{last}.{pin}" for pin in output_pins(step.block.Output)[:1]]
+    return read
+
+
+def check_pinned(run: RunDescription, pinned: PinnedOutputs, graph: Graph, store: Store) -> None:
+    """Refuse outputs that do not belong to a new run's rows. `graph` is its whole graph."""
+    past = _pinned_run(pinned, store)
+    if unknown := set(pinned.nodes) - graph.nodes.keys() - past.graph.nodes.keys():
+        message = f"There is no node '{min(unknown)}' to pin.{suggest(min(unknown), graph.nodes)}"
+        raise UsageError(message, "unknown_node")
+    if past.sandboxed and not run.sandboxed:
+        raise _not_pinned("The pinned outputs come from the sandbox. Unpin them for a real run.")
+    if _cells(past) != _cells(run):
+        raise _not_pinned(
+            "The pinned outputs belong to other rows. Use the same sheet, or unpin them."
+        )
+
+
+def pinned_blocks(graph: Graph, pinned: PinnedOutputs, store: Store) -> dict[str, type[Block]]:
+    """By node, blocks that give again what the pinned nodes gave.
+
+    The nodes that feed them are pinned too: they would be paid for in vain, and fresh rows of
+    theirs would meet old ones.
+    """
+    past = _pinned_run(pinned, store)
+    before = {step.name: step for step in past.graph.plan().all_steps()}
+    names = upstream(graph, [name for name in pinned.nodes if name in graph.nodes])
+    blocks = {}
+    for step in graph.plan().all_steps():
+        if step.name.partition("/")[0] not in names:
+            continue
+        if not (old := before.get(step.name)) or old.block.name != step.block.name:
+            raise _not_pinned(
+                f"'{step.name}' was not part of the pinned run. Unpin the nodes after it."
+            )
+        if not step.block.role:  # those with a role do nothing but pass on what the others give
+            firings = _PastFirings(store, past.id, step)
+            # A run from the shell or on workers keeps only the outputs that its links read.
+            if lacking := step.wanted - old.wanted - firings.filled_pins - {"error"}:
+                pin = f"{step.name}.{min(lacking)}"
+                raise _not_pinned(f"The pinned run has no '{pin}'. Unpin, and run again.")
+            blocks[step.name] = _replaying(step, firings)
+    return blocks
+
+
+@dataclass
+class _PastFirings:
+    """One node's firings in the pinned run. Their values are read when a row asks for them."""
+
+    store: Store
+    run_id: str
+    step: Step
+    ids: dict[RowPath, int] = field(default_factory=dict)
+    filled_pins: set[str] = field(default_factory=set)
+    max_items: dict[str, int] = field(default_factory=dict)
+    """The most rows of each *each* pin, and the most items of each list pin."""
+
+    def __post_init__(self) -> None:
+        for firing in self.store.all_firings(self.run_id, node=self.step.name, texts=False):
+            self.ids[tuple(firing["row"])] = firing["id"]
+            items: dict[str, int] = {}
+            for pin, value in firing["outputs"]:
+                is_list = pin not in self.step.each and isinstance(value, list)
+                items[pin] = items.get(pin, 0) + (len(value) if is_list else 1)
+                self.max_items[pin] = max(self.max_items.get(pin, 0), items[pin])
+                if value not in (None, []):
+                    self.filled_pins.add(pin)
+
+    def of_row(self, row: RowPath) -> dict[str, Any] | None:
+        if row not in self.ids:
+            return None
+        return self.store.firings(self.run_id, after=self.ids[row] - 1, limit=1)[0]
+
+
+def _replaying(step: Step, firings: _PastFirings) -> type[Block]:
+    class Pinned(type(step.block)):  # type: ignore[misc]
+        providers = ()
+
+        async def run(self, inputs: Any, ctx: Context) -> BlockOutput:
+            firing = firings.of_row(ctx.row)
+            if not firing or firing["status"] == "cut":
+                raise BlockError("The pinned run did not finish this row. Unpin it.", "not_pinned")
+            if firing["inputs"] not in (None, ctx.inputs):
+                ctx.notice("pin_outdated", "It is pinned, so its new inputs had no effect.")
+            errors = {
+                tuple(e["row"]): BlockError(e["message"], e["code"]) for e in firing["errors"]
+            }
+            counts: dict[str, int] = {}
+            for pin, value in firing["outputs"]:
+                position = counts[pin] = counts.get(pin, -1) + 1
+                may_have_failed = value is None and pin in step.each
+                yield pin, errors.get((*ctx.row, position)) if may_have_failed else value
+            if firing["status"] == "failed":
+                raise BlockError(firing["errors"][-1]["message"], firing["errors"][-1]["code"])
+
+        def estimate(self, inputs: Any, unknown: Mapping[str, int | None]) -> Estimate:
+            return Estimate(items=firings.max_items)
+
+    return Pinned
+
+
+def _pinned_run(pinned: PinnedOutputs, store: Store) -> RunDescription:
+    try:
+        return load_description(store, pinned.run_id)
+    except UsageError as error:
+        message = f"The pinned outputs cannot be read: {error.message} Start a run without them."
+        raise UsageError(message, error.code) from None
+
+
+def _not_pinned(message: str) -> UsageError:
+    return UsageError(message, "not_pinned")
+
+
+def _cells(run: RunDescription) -> bytes:
+    return dump_json(run.batch.rows if run.batch else None)
+
+
+def _sources(graph: Graph, node: str) -> Iterable[str]:
+    return graph.nodes[node].link.values()
+
+
+def _owner(source: str) -> str:
+    return source.partition(".")[0]

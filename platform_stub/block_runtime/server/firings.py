@@ -1,0 +1,99 @@
+"""A run's firings as the journal has them, counted by node and read on demand."""
+
+from __future__ import annotations
+
+import threading
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import Any
+
+from block_runtime.events import RowPath
+from block_runtime.money import ZERO
+from block_runtime.results import Failure
+from block_runtime.runs.journal import Journal
+
+
+@dataclass(slots=True)
+class FiringSummary:
+    """A firing without its values, of which a run may have more than fit in memory."""
+
+    id: int
+    status: str
+    counts: dict[str, int]
+    """How often it gave each pin."""
+    lengths: dict[str, int]
+    """Of the pins on which it gave a list."""
+    errors: list[Failure]
+    started: float
+    seconds: float
+
+
+@dataclass
+class NodeFirings:
+    by_row: dict[RowPath, FiringSummary] = field(default_factory=dict)
+    """The latest firing of each row."""
+    statuses: Counter[str] = field(default_factory=Counter)
+    counts: Counter[str] = field(default_factory=Counter)
+    lengths: Counter[str] = field(default_factory=Counter)
+    errors: dict[RowPath, list[Failure]] = field(default_factory=dict)
+    notices: dict[tuple[str, str], None] = field(default_factory=dict)
+    usd: Decimal = ZERO
+
+    def add(self, firing: dict[str, Any]) -> None:
+        """Count a firing as the journal gives it, in place of an earlier one of its row."""
+        row, status = tuple(firing["row"]), firing["status"]
+        if old := self.by_row.get(row):
+            self.statuses[old.status] -= 1
+            self.counts.subtract(old.counts)
+            self.lengths.subtract(old.lengths)
+            self.errors.pop(row, None)
+        errors = [Failure(**error) for error in firing["errors"]]
+        summary = FiringSummary(
+            firing["id"], status, {}, {}, errors, firing["started"], firing["seconds"]
+        )
+        self.by_row[row] = summary
+        self.statuses[status] += 1
+        for pin, value in firing["outputs"]:
+            summary.counts[pin] = summary.counts.get(pin, 0) + 1
+            self.counts[pin] += 1
+            if isinstance(value, list):
+                summary.lengths[pin] = len(value)
+        for pin, length in summary.lengths.items():
+            self.lengths[pin] += length
+        if errors:
+            self.errors[row] = errors
+        for code, message in firing["notices"]:
+            self.notices[code, message] = None
+        self.usd += Decimal(firing["usd"])
+
+
+class FiringIndex:
+    def __init__(self, journal: Journal, run_id: str) -> None:
+        self.journal = journal
+        self.run_id = run_id
+        self.description = journal.request(run_id)
+        self.graph = self.description.graph
+        self.nodes: dict[str, NodeFirings] = {}
+        self._last_id = 0
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def current(self) -> Iterator[FiringIndex]:
+        """Read what the journal has gained, and keep other threads from doing so meanwhile."""
+        with self._lock:
+            for firing in self.journal.all_firings(self.run_id, after=self._last_id, texts=False):
+                if firing["node"] not in self.nodes:
+                    self.nodes[firing["node"]] = NodeFirings()
+                self.nodes[firing["node"]].add(firing)
+                self._last_id = firing["id"]
+            yield self
+
+    def values(self, summary: FiringSummary, pin: str | None) -> list[Any]:
+        """What a firing gave on a pin. With no pin, its inputs, or None if they were not kept."""
+        [firing] = self.journal.firings(self.run_id, after=summary.id - 1, limit=1)
+        if not pin:
+            return [firing["inputs"]]
+        return [value for name, value in firing["outputs"] if name == pin]

@@ -1,0 +1,1 @@
+"""The journal's tables, and the code that writes and reads them."""

@@ -1,0 +1,147 @@
+"""Which items a graph has delivered, for `flow.only_new`."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from hashlib import blake2b
+from typing import NamedTuple
+
+from block_runtime.events import Fired, RowPath
+from block_runtime.graph.plan import Plan
+from block_runtime.json_bytes import dump_json
+from block_runtime.results import RunResult
+from block_runtime.store.reach import Reach, outermost
+from block_runtime.store.store import Store
+from block_runtime.store.writer import RunWriter
+
+_COLUMNS = "seen (item, run, node, holder, delivered)"
+_OTHERS = "SELECT run, delivered, trial FROM seen JOIN runs USING (run) WHERE item = ? AND run <> ?"
+_HOLDER = "SELECT holder FROM seen WHERE item = ? AND run = ? AND node = ?"
+_CLAIM = f"""INSERT INTO {_COLUMNS} SELECT ?, ?, ?, ?, 0
+    WHERE (SELECT coalesce(sum(1 + delivered), 0) FROM seen WHERE item = ? AND run <> ?) = ?
+    ON CONFLICT (item, run, node) DO NOTHING"""
+"""It takes effect only if other runs' claims are still as they were read."""
+_SET = f"""INSERT INTO {_COLUMNS} VALUES (?, ?, ?, ?, ?) ON CONFLICT (item, run, node) DO UPDATE
+    SET holder = excluded.holder, delivered = seen.delivered | excluded.delivered"""
+
+
+class Claimant(NamedTuple):
+    """A firing that wants to pass an item."""
+
+    node: str
+    row: RowPath
+    holder: bytes
+    """Its place and digest, by which the claim names it."""
+    stands_for: Callable[[str], bool]
+    """Whether it stands for the firing that passed the item at this place before a resume."""
+
+
+class _Trouble(NamedTuple):
+    node: str
+    row: RowPath
+    by_cap: bool
+
+
+class Delivery:
+    """An item is claimed as it passes, and delivered once the run has ended well for its row.
+
+    A claim keeps the item from runs that overlap with this one. It names the firing that holds it,
+    so that of several rows with the same item, the same one passes after a resume.
+    """
+
+    def __init__(self, store: Store, writer: RunWriter, plan: Plan, *, sandboxed: bool) -> None:
+        self._store = store
+        self._writer = writer
+        self._plan = plan
+        self._sandboxed = sandboxed
+        self._claims: dict[str, dict[bytes, tuple[RowPath, bytes]]] = defaultdict(dict)
+        """By node and item: the row that passed it, and the claim's holder."""
+        self._troubles: list[_Trouble] = []
+        self._ended_rows: set[int] = set()
+        self._dead_runs: set[str] = set()
+
+    def has_passed(self, node: str, key: str) -> bool:
+        """Whether another row of this attempt has passed the item through this node."""
+        return self._item(key) in self._claims[node]
+
+    def claim(self, claimant: Claimant, key: str) -> bool | None:
+        """Whether the firing may pass the item. None if another run under way has it."""
+        writer, item = self._writer, self._item(key)
+        claim = item, writer.run_id, claimant.node
+        others = writer.read(_OTHERS, item, writer.run_id)
+        if any(delivered for _, delivered, _ in others):
+            return False
+        if any(not trial and self._is_under_way(run) for run, _, trial in others):
+            return None
+        claiming = (*claim, claimant.holder, item, writer.run_id, len(others))
+        writer.write(*self._store.item_lock(item), (_CLAIM, [claiming]))
+        if not (held := writer.read(_HOLDER, *claim)):
+            return None
+        if (holder := bytes(held[0][0])) != claimant.holder:
+            if not claimant.stands_for(holder.split()[0].decode()):
+                return False
+            writer.write((_SET, [(*claim, claimant.holder, 0)]))
+        self._claims[claimant.node][item] = claimant.row, claimant.holder
+        return True
+
+    def note_trouble(self, fired: Fired, *, optional: bool) -> None:
+        node = outermost(fired.node)
+        if fired.status == "cut":
+            self._troubles.append(_Trouble(node, fired.row, True))
+        if not optional:
+            self._troubles += [_Trouble(node, tuple(error.row), False) for error in fired.errors]
+
+    def note_ended(self, batch_row: int) -> None:
+        if self._claims:
+            self._ended_rows.add(batch_row)
+
+    def deliver(self, result: RunResult) -> None:
+        """Count as seen the items whose rows succeeded."""
+        delivered = [
+            (item, self._writer.run_id, node, claims[item][1], 1)
+            for node, claims in self._claims.items()
+            for item in self._succeeded(node, result.is_batch)
+            if self._has_ended(claims[item][0], result)
+        ]
+        if delivered:
+            self._writer.write((_SET, delivered))
+
+    def _item(self, key: str) -> bytes:
+        parts = self._sandboxed, self._plan.graph.name, key
+        return blake2b(dump_json(parts), digest_size=16).digest()
+
+    def _is_under_way(self, run_id: str) -> bool:
+        with self._writer.guarded():
+            if run_id not in self._dead_runs and not self._store.is_alive(run_id):
+                self._dead_runs.add(run_id)
+        return run_id not in self._dead_runs
+
+    def _succeeded(self, node: str, is_batch: bool) -> Iterator[bytes]:
+        """The items that had no trouble in their row, around it or below it."""
+        troubled = self._troubled_rows(node, int(is_batch))
+        around = {row[:end] for row in troubled for end in range(len(row) + 1)}
+        for item, (row, _) in self._claims[node].items():
+            if row not in around and troubled.isdisjoint(row[:end] for end in range(len(row))):
+                yield item
+
+    def _troubled_rows(self, node: str, batch_depth: int) -> set[RowPath]:
+        """The rows whose trouble holds back the items of `node`.
+
+        Behind a collect the rows are others, so any trouble there holds back all the items.
+        Before a collect, trouble can only have kept items away. Another branch has other rows.
+        """
+        reach = Reach(self._plan)
+        harmless, behind = reach.beyond_collects(node)
+        if any(len(row) > batch_depth for row, _ in self._claims[node].values()):
+            harmless |= self._plan.steps.keys() - reach.related(node)
+        return {
+            row[:batch_depth] if at in behind or (by_cap and behind) else row
+            for at, row, by_cap in self._troubles
+            if at not in harmless
+        }
+
+    def _has_ended(self, row: RowPath, result: RunResult) -> bool:
+        if result.is_batch:
+            return row[0] in self._ended_rows
+        return result.status != "cancelled" and all(error.node for error in result.errors)

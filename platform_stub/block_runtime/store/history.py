@@ -1,0 +1,222 @@
+"""Looking back: runs, their firings and results, and what they cost."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from datetime import UTC, date, datetime
+from decimal import Decimal
+from typing import Any, Literal
+
+from block_runtime.errors import UsageError
+from block_runtime.money import as_text, credits
+from block_runtime.results import Cost, Failure, Notice, RunResult
+from block_runtime.store.database import Database, from_picodollars
+from block_runtime.store.outcomes import StoredOutcomes
+from block_runtime.store.places import place_of, row_at
+from block_runtime.store.values import ValueReader
+
+_SUMMARIES = """SELECT run, name, status, sandbox, started, ended, batch_rows, cap, trial,
+    (SELECT sum(picodollars) FROM charges WHERE charges.run = page.run),
+    (SELECT max(estimated) FROM charges WHERE charges.run = page.run)
+    FROM (SELECT * FROM runs WHERE status <> 'pruned' {} ORDER BY started DESC LIMIT ? OFFSET ?)
+    AS page ORDER BY started DESC"""
+_GROUPS = {"day": "day", "graph": "name", "block": "block"}
+_ALL = 1 << 40
+_PAGE = 100
+
+
+@dataclass(frozen=True)
+class RunSummary:
+    run_id: str
+    name: str
+    status: str
+    """That of its result, or `running`, or `interrupted` if its process died."""
+    sandbox: bool
+    started: datetime
+    ended: datetime | None
+    rows: int | None
+    """Those of its batch."""
+    cap: Decimal
+    trial: bool
+    usd: Decimal
+    estimated: bool
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self) | {
+            "started": self.started.isoformat(),
+            "ended": self.ended.isoformat() if self.ended else None,
+            "cap": as_text(self.cap),
+            "usd": as_text(self.usd),
+            "credits": credits(self.usd),
+        }
+
+
+class History(ABC):
+    """Wherever a run's id is asked for, its first letters will do, and None is the latest run."""
+
+    db: Database
+
+    @abstractmethod
+    def is_alive(self, run_id: str) -> bool:
+        """Whether some process is working on the run."""
+
+    def runs(
+        self,
+        limit: int | None = 20,
+        skip: int = 0,
+        *,
+        name: str | None = None,
+        status: str | None = None,
+    ) -> list[RunSummary]:
+        """Newest first."""
+        open_ended = status in ("running", "interrupted")
+        wanted = {"name": name, "status": "running" if open_ended else status}
+        terms = {f"AND {column} = ?": value for column, value in wanted.items() if value}
+        if not open_ended:
+            return self._summaries(" ".join(terms), [*terms.values(), limit or _ALL, skip])
+        found = self._summaries(" ".join(terms), [*terms.values(), _ALL, 0])
+        return [run for run in found if run.status == status][skip:][:limit]
+
+    def find(self, run_id: str | None = None) -> RunSummary:
+        if run_id is None:
+            found = self._summaries("AND trial = 0", [1, 0])
+        elif run_id.isascii() and run_id.isalnum():
+            start = run_id.lower()
+            found = self._summaries(
+                "AND run >= ? AND run <= ?", [start, start.ljust(64, "z"), 2, 0]
+            )
+        else:
+            found = []
+        if len(found) > 1:
+            raise UsageError(f"Several runs begin with '{run_id}'. Give more of it.", "unknown_run")
+        if not found:
+            what = (
+                "No run has been recorded yet."
+                if run_id is None
+                else f"There is no run '{run_id}'."
+            )
+            raise UsageError(f"{what} `exa-blocks runs` lists them.", "unknown_run")
+        return found[0]
+
+    def result(self, run_id: str | None = None) -> RunResult | None:
+        """None while it runs, and if its process died. Its rows are read when they are used."""
+        run_id = self.find(run_id).run_id
+        query = "SELECT attempt, data FROM runs JOIN results USING (run) WHERE run = ?"
+        if not (found := self.db.read(query, (run_id,))):
+            return None
+        [(attempt, data)] = found
+        saved = ValueReader(self.db, run_id).load(data)
+        return RunResult(
+            run_id,
+            saved["status"],
+            [Failure(**error) for error in saved["errors"]],
+            [Notice(**notice) for notice in saved["notices"]],
+            _cost(saved["cost"]),
+            StoredOutcomes(self.db, run_id, attempt, saved["rows"], saved["output_kinds"]),
+            saved["output_kinds"],
+            saved["is_batch"],
+            saved["ok_rows"],
+        )
+
+    def firings(
+        self,
+        run_id: str | None = None,
+        *,
+        node: str | None = None,
+        row: Sequence[int] | None = None,
+        after: int = 0,
+        limit: int = 100,
+        values: bool = True,
+        texts: bool = True,
+    ) -> list[dict[str, Any]]:
+        """A page of a run's log, oldest first. `after` is the `id` that the last page ended with.
+
+        `row` stands for that row and all below it. Of one node and row, the last firing holds.
+        Without `values` it has no inputs, outputs, errors or notices, and is quick. Without `texts`
+        it has no inputs, and only the shape of its outputs is true.
+        """
+        run_id = self.find(run_id).run_id
+        terms: dict[str, Any] = {"run = ?": run_id, "id > ?": after}
+        if node:
+            terms["node = ?"] = node
+        if row:
+            terms["place LIKE ?"] = place_of(row) + "%"
+        columns = "id, node, place, status, picodollars, started, seconds"
+        if values:
+            columns += ", inputs, data"
+        query = f"SELECT {columns} FROM firings WHERE {' AND '.join(terms)} ORDER BY id LIMIT ?"
+        reader = ValueReader(self.db, run_id)
+        found = self.db.read(query, [*terms.values(), limit])
+        return [_firing(columns, reader, texts=texts) for columns in found]
+
+    def all_firings(
+        self, run_id: str, *, node: str | None = None, after: int = 0, texts: bool = True
+    ) -> Iterator[dict[str, Any]]:
+        limit = _PAGE if texts else 10 * _PAGE
+        while page := self.firings(run_id, node=node, after=after, limit=limit, texts=texts):
+            yield from page
+            after = page[-1]["id"]
+
+    def spending(
+        self,
+        by: Literal["day", "graph", "block"] = "day",
+        *,
+        since: date | None = None,
+        sandbox: bool = False,
+    ) -> dict[str, Decimal]:
+        """What real runs cost, pruned ones too; or else what sandbox runs would have."""
+        found = self.db.read(
+            f"""SELECT {_GROUPS[by]}, sum(picodollars) FROM charges JOIN runs USING (run)
+            WHERE sandbox {"<>" if sandbox else "="} '' AND day >= ? GROUP BY 1 ORDER BY 1""",
+            (since.isoformat() if since else "",),
+        )
+        return {label: from_picodollars(amount) for label, amount in found}
+
+    def _summaries(self, terms: str, params: Sequence[Any]) -> list[RunSummary]:
+        return [self._summary(*run) for run in self.db.read(_SUMMARIES.format(terms), params)]
+
+    def _summary(self, run: str, name: str, status: str, sandbox: str, *rest: Any) -> RunSummary:
+        started, ended, rows, cap, trial, amount, estimated = rest
+        if status == "running" and not self.is_alive(run):  # it died, or it has just ended
+            [(status,)] = self.db.read("SELECT status FROM runs WHERE run = ?", (run,))
+            status = "interrupted" if status == "running" else status
+        return RunSummary(
+            run,
+            name,
+            status,
+            bool(sandbox),
+            datetime.fromtimestamp(started, UTC),
+            datetime.fromtimestamp(ended, UTC) if ended else None,
+            rows,
+            Decimal(cap),
+            bool(trial),
+            from_picodollars(amount),
+            bool(estimated),
+        )
+
+
+def _firing(columns: Sequence[Any], reader: ValueReader, *, texts: bool) -> dict[str, Any]:
+    number, node, place, status, amount, started, seconds, *values = columns
+    firing = {
+        "id": number,
+        "node": node,
+        "row": row_at(place),
+        "status": status,
+        "usd": as_text(from_picodollars(amount)),
+        "started": started,
+        "seconds": seconds,
+    }
+    if values:
+        inputs = reader.load(values[0]) if texts else None
+        outputs, notices, errors, _ = reader.load(values[1], texts=texts)
+        if not texts and (notices or errors):  # whose messages may be long
+            _, notices, errors, _ = reader.load(values[1])
+        firing |= {"inputs": inputs, "outputs": outputs, "errors": errors, "notices": notices}
+    return firing
+
+
+def _cost(saved: dict[str, Any]) -> Cost:
+    by_node = {node: Decimal(usd) for node, usd in saved["by_node"].items()}
+    return Cost(Decimal(saved["usd"]), saved["estimated"], by_node, saved.get("elsewhere", {}))

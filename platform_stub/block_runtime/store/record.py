@@ -1,0 +1,302 @@
+"""One attempt at a run in the journal: what the engine writes to it, and reads back in a resume."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from datetime import date
+from functools import cached_property
+from hashlib import blake2b
+from itertools import count
+from typing import Any
+
+from block_runtime.calls.caller import Charge, SentBefore
+from block_runtime.engine.record import SavedFiring
+from block_runtime.errors import BlockError
+from block_runtime.events import Fired, RowPath
+from block_runtime.graph.plan import BatchInputs, Plan, Step
+from block_runtime.json_bytes import dump_json
+from block_runtime.masking import SecretMarks
+from block_runtime.provider import Reply
+from block_runtime.results import Outcome
+from block_runtime.store.database import picodollars
+from block_runtime.store.delivery import Claimant, Delivery
+from block_runtime.store.earlier import EarlierWork
+from block_runtime.store.facts import FiringFacts
+from block_runtime.store.inputs import InputStore
+from block_runtime.store.outcomes import OutcomeWriter
+from block_runtime.store.places import place_of
+from block_runtime.store.reach import Reach, outermost
+from block_runtime.store.store import RunHeader, Store
+from block_runtime.store.writer import RunWriter
+
+_DUPLICATE = "duplicate"
+"""Remembered by a firing of `flow.only_new` whose item another row had passed."""
+_ADD_FIRING = """INSERT INTO firings (run, batch_row, digest, place, firing_key, node, status,
+    reusable, started, seconds, picodollars, inputs, data)
+    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"""
+_ADD_OPENING = "INSERT INTO openings VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
+_ADD_CHARGE = "INSERT INTO charges VALUES (?, ?, ?, ?, ?, ?, ?)"
+_WITHIN_ROWS = "run = ? AND batch_row >= ? AND batch_row < ?"
+_ROWS_BEGUN = f"""SELECT batch_row FROM firings WHERE {_WITHIN_ROWS} AND reusable = 1
+    UNION SELECT batch_row FROM firing_keys WHERE {_WITHIN_ROWS}
+    UNION SELECT batch_row FROM openings WHERE {_WITHIN_ROWS}"""
+
+
+@dataclass(frozen=True)
+class RecordedWork:
+    """What an attempt works on. Its record touches only `rows`, so processes can share a run."""
+
+    header: RunHeader
+    plan: Plan
+    each: BatchInputs | None
+    rows: range
+    secrets: SecretMarks
+    whole_input_digests: bool
+
+
+class StoredRun:
+    def __init__(
+        self, store: Store, work: RecordedWork, abort: Callable[[BlockError], None]
+    ) -> None:
+        header = work.header
+        self.work = work
+        self.writer = RunWriter(store.db, header.run_id, work.secrets, abort)
+        self.inputs = InputStore(self.writer, whole_digests=work.whole_input_digests)
+        self.outcomes = OutcomeWriter(self.writer, header.attempt)
+        self.delivery = Delivery(store, self.writer, work.plan, sandboxed=header.sandboxed)
+        self._keys = count(int.from_bytes(os.urandom(7)))
+        self._earlier: dict[int, EarlierWork] = {}
+        self._begun = bytearray(work.rows.stop)
+        """A flag for each row that has work from before, which takes far less memory than a set."""
+        within = header.run_id, work.rows.start, work.rows.stop
+        for (row,) in store.db.read(_ROWS_BEGUN, within * 3):
+            self._begun[row] = True
+
+    @cached_property
+    def reach(self) -> Reach:
+        return Reach(self.work.plan)
+
+    def begin_firing(self, step: Step, row: RowPath, inputs: dict[str, Any]) -> StoredFiring:
+        batch_row = 0 if self.work.each is None else row[0]
+        new_key = next(self._keys)
+        firing = StoredFiring(self, step, row, batch_row, inputs, new_key)
+        if self._begun[batch_row]:
+            firing.take_over(self._earlier_work(batch_row))
+        if step.each and not step.each.isdisjoint(step.wanted):
+            firing.note_opening(new_key)
+        return firing
+
+    def keep_outcome(self, index: int, outcome: Outcome) -> None:
+        self._earlier.pop(index, None)
+        if outcome.status != "cancelled":
+            self.delivery.note_ended(index)
+        self.outcomes.add(index, outcome)
+
+    def cells_digest(self, batch_row: int) -> str:
+        """Tells a row of a batch from the same row with mended cells."""
+        row = self.work.each[batch_row] if self.work.each else None
+        cells = sorted(row.items()) if isinstance(row, Mapping) else None
+        return blake2b(dump_json(self.work.secrets.hidden(cells)), digest_size=8).hexdigest()
+
+    def _earlier_work(self, batch_row: int) -> EarlierWork:
+        if batch_row not in self._earlier:
+            row = () if self.work.each is None else (batch_row,)
+            self._earlier[batch_row] = EarlierWork(self.writer, row)
+        return self._earlier[batch_row]
+
+
+class StoredFiring:
+    """Defaults stand on the class, as most firings make no call and are of no resume."""
+
+    saved: SavedFiring | None = None
+    _earlier: EarlierWork | None = None
+    _moved = False
+    """Whether it took over the key of a firing in another row."""
+    _known_facts: FiringFacts | None = None
+    _calls_made: dict[str, int] | None = None
+
+    def __init__(
+        self,
+        run: StoredRun,
+        step: Step,
+        row: RowPath,
+        batch_row: int,
+        inputs: dict[str, Any],
+        key: int,
+    ) -> None:
+        self._run = run
+        self._step = step
+        self._row = row
+        self._place = place_of(row)
+        self._batch_row = batch_row
+        self._inputs = inputs
+        self._key = key
+        self._digest, self._small_inputs = run.inputs.digest(step, inputs)
+
+    def take_over(self, earlier: EarlierWork) -> None:
+        """Stand for a firing from before the resume that had the same inputs, if there is one."""
+        self._earlier, writer = earlier, self._run.writer
+        if not (found := earlier.take(self._digest, self._row)):
+            earlier.taken.add(self._key)
+            return
+        self._key, self._moved = found.key, found.place != self._place
+        if found.finished_id is not None:
+            [(data,)] = writer.read("SELECT data FROM firings WHERE id = ?", found.finished_id)
+            outputs, notices, _, billed_elsewhere = writer.load(data)
+            self.saved = SavedFiring(outputs, notices, billed_elsewhere)
+            return
+        self._facts.load()
+        if earlier.has_sent(self._row) and (error := self._facts.earlier_failure()):
+            self.saved = SavedFiring((), (), error=error)
+
+    def note_opening(self, new_key: int) -> None:
+        """Keep what it opens rows for, so that a resume can tell whether they have shifted.
+
+        Only `flow.each` is sure to give the same rows when it fires anew on the same inputs.
+        """
+        if self._step.block.name == "flow.each":
+            items = self._digest.hex()
+        else:
+            items = str(self._key if self.saved else new_key)
+        node, writer = self._step.name, self._run.writer
+        if not self._earlier or self._earlier.note_opening(node, self._row, items):
+            writer.add(_ADD_OPENING, (writer.run_id, self._batch_row, node, self._place, items))
+
+    def finish(
+        self, fired: Fired, billed_elsewhere: Sequence[tuple[str, int]], *, reusable: bool
+    ) -> None:
+        if fired.status != "ok":
+            self._run.delivery.note_trouble(fired, optional=self._step.optional)
+        if fired.reused and not (self._moved and fired.status == "ok"):
+            return
+        reusable = self._add_to_log(fired, billed_elsewhere, reusable)
+        if fired.status == "failed" and self._step.optional and fired.errors and not fired.outputs:
+            self._facts.add_optional_failure(fired.errors[-1].message, fired.errors[-1].code)
+        if self._moved:
+            self._facts.add_move()
+        if reusable and self._known_facts:
+            self._known_facts.add_success()
+        self._run.writer.write_soon()
+
+    def name_call(self, digest: str) -> str:
+        made = self._calls_made = self._calls_made or {}
+        made[digest] = made.get(digest, 0) + 1
+        return f"{digest}#{made[digest]}"
+
+    def earlier_answer(self, call_id: str) -> Reply | SentBefore | None:
+        if not self._earlier:
+            return None
+        if reply := self._facts.earlier_reply(call_id):
+            return reply
+        if call_id in self._facts.sent_before or self._sent_under_other_secret():
+            return SentBefore.WITHOUT_REPLY
+        return SentBefore.WITH_OTHER_VALUES if self._sent_other_values(self._earlier) else None
+
+    def save_request(self, call_id: str) -> None:
+        self._facts.save_request(call_id, self._step.name, self._run.cells_digest(self._batch_row))
+
+    def drop_request(self, call_id: str) -> None:
+        self._facts.drop_request(call_id)
+
+    def save_reply(self, call_id: str, reply: Reply, charge: Charge | None) -> None:
+        self._add_charge(charge)
+        self._facts.save_reply(call_id, reply)
+
+    def save_charge(self, charge: Charge) -> None:
+        self._add_charge(charge)
+        self._run.writer.write()
+
+    def remember(self, key: str, value: Any, charge: Charge | None = None) -> None:
+        self._add_charge(charge)
+        if value is None:
+            self._facts.drop_value(key)
+        else:
+            self._facts.save_value(key, value)
+
+    def recall(self, key: str) -> Any:
+        return self._facts.earlier_value(key)
+
+    def claim(self, item: str) -> bool | None:
+        if not self._run.work.plan.graph.name:
+            raise BlockError("To remember its items, give the graph a `name`.", "unnamed_graph")
+        node, delivery = self._step.name, self._run.delivery
+        if delivery.has_passed(node, item):
+            self.remember(_DUPLICATE, 1)
+            return False
+        holder = f"{self._place} {self._digest.hex()}".encode()
+        claimed = delivery.claim(Claimant(node, self._row, holder, self._stands_for), item)
+        if claimed and self.recall(_DUPLICATE):
+            self.remember(_DUPLICATE, None)
+        return claimed
+
+    @property
+    def _facts(self) -> FiringFacts:
+        if self._known_facts is None:
+            identity = self._key, self._batch_row, self._digest, self._place
+            self._known_facts = FiringFacts(self._run.writer, *identity)
+        return self._known_facts
+
+    def _add_to_log(
+        self, fired: Fired, billed_elsewhere: Sequence[tuple[str, int]], reusable: bool
+    ) -> bool:
+        """Gives whether a resume can reuse it, as it is logged."""
+        writer, outputs = self._run.writer, fired.outputs
+        if self._step.secrets and self._small_inputs is not None:
+            inputs: bytes | None = writer.dump(fired.inputs)
+        else:
+            inputs = self._run.inputs.stored(fired.inputs, self._small_inputs)
+        if inputs is None and self._step.cheap:
+            outputs, reusable = [], False  # a list that grows in a loop would be written each turn
+        errors = [asdict(error) for error in fired.errors] if fired.errors else ()
+        data = writer.dump((outputs, fired.notices, errors, billed_elsewhere))
+        inputs = inputs or b"null"
+        row = (
+            writer.run_id,
+            self._batch_row,
+            self._digest,
+            self._place,
+            self._key,
+            fired.node,
+            fired.status,
+            int(reusable),
+            fired.started,
+            fired.seconds,
+            picodollars(fired.usd),
+            inputs,
+            data,
+        )
+        writer.add(_ADD_FIRING, row, len(inputs) + len(data))
+        return reusable
+
+    def _add_charge(self, charge: Charge | None) -> None:
+        """It goes into the very next write, so a kill keeps both it and what it paid for."""
+        if charge:
+            writer, step = self._run.writer, self._step
+            whose = writer.run_id, self._batch_row, step.name, step.block.name
+            amount = picodollars(charge.usd), int(charge.estimated)
+            writer.add(_ADD_CHARGE, (*whose, date.today().isoformat(), *amount))
+
+    def _sent_under_other_secret(self) -> bool:
+        """A secret input that has changed gives a request that was sent another id."""
+        asked = self._calls_made or ()
+        unasked = any(call.partition("#")[0] not in asked for call in self._facts.sent_before)
+        return unasked and self._run.work.secrets.holds_secret(self._inputs)
+
+    def _sent_other_values(self, earlier: EarlierWork) -> bool:
+        """Whether this node has sent a request for this very row, on other inputs.
+
+        Where rows may have shifted, or a collect may have gained items, other inputs are a new row.
+        """
+        if self._facts or not earlier.has_sent(self._row) or earlier.shifted_within(self._row):
+            return False
+        if outermost(self._step.name) in self._run.reach.behind_lists:
+            return False
+        cells = self._run.cells_digest(self._batch_row)
+        return earlier.node_has_sent(self._step.name, self._row, cells)
+
+    def _stands_for(self, place: str) -> bool:
+        if self._earlier and (within := self._earlier.shifted_within(self._row)):
+            return place.startswith(within) and not self.recall(_DUPLICATE)
+        return place == self._place

@@ -1,0 +1,110 @@
+"""The journal's tables, in SQL that SQLite and PostgreSQL both take. docs/runs.md describes them.
+
+Each format is the one before it plus its own statements, so a new journal goes through all.
+"""
+
+VERSION = 2
+
+FORMAT_1 = """
+    CREATE TABLE runs (
+        run TEXT PRIMARY KEY, name TEXT NOT NULL, status TEXT NOT NULL, sandbox TEXT NOT NULL,
+        started DOUBLE PRECISION NOT NULL, ended DOUBLE PRECISION, batch_rows BIGINT,
+        cap TEXT NOT NULL, trial BIGINT NOT NULL
+    );
+    CREATE INDEX runs_by_time ON runs (started);
+    CREATE TABLE documents (
+        run TEXT NOT NULL, kind TEXT NOT NULL, data BYTEA NOT NULL, PRIMARY KEY (run, kind)
+    );
+    CREATE TABLE firings (
+        id INTEGER PRIMARY KEY, run TEXT NOT NULL, batch_row BIGINT NOT NULL, digest BYTEA NOT NULL,
+        place TEXT NOT NULL, slot BIGINT NOT NULL, node TEXT NOT NULL, status TEXT NOT NULL,
+        reusable BIGINT NOT NULL, started DOUBLE PRECISION NOT NULL,
+        seconds DOUBLE PRECISION NOT NULL, picodollars BIGINT NOT NULL, inputs BYTEA NOT NULL,
+        data BYTEA NOT NULL
+    );
+    CREATE INDEX firings_in_order ON firings (run, id);
+    CREATE INDEX firings_by_inputs ON firings (run, batch_row, digest, place) WHERE reusable = 1;
+    CREATE TABLE memos (
+        run TEXT NOT NULL, batch_row BIGINT NOT NULL, digest BYTEA NOT NULL, place TEXT NOT NULL,
+        slot BIGINT NOT NULL, key TEXT NOT NULL, lasting BIGINT NOT NULL, value BYTEA NOT NULL,
+        PRIMARY KEY (run, slot, key)
+    );
+    CREATE INDEX memos_by_inputs ON memos (run, batch_row, digest, place);
+    CREATE TABLE charges (
+        run TEXT NOT NULL, batch_row BIGINT NOT NULL, node TEXT NOT NULL, block TEXT NOT NULL,
+        day TEXT NOT NULL, picodollars BIGINT NOT NULL, estimated BIGINT NOT NULL
+    );
+    CREATE INDEX charges_by_run ON charges (run, batch_row);
+    CREATE TABLE seen (
+        item BYTEA NOT NULL, run TEXT NOT NULL, node TEXT NOT NULL, holder BYTEA NOT NULL,
+        delivered BIGINT NOT NULL, PRIMARY KEY (item, run, node)
+    )
+"""
+
+FORMAT_2 = """
+    ALTER TABLE runs ADD COLUMN attempt TEXT NOT NULL DEFAULT '1';
+    ALTER TABLE runs ADD COLUMN unfinished_file TEXT NOT NULL DEFAULT '';
+    CREATE TABLE descriptions (
+        run TEXT PRIMARY KEY, settings BYTEA NOT NULL, inputs BYTEA NOT NULL
+    );
+    CREATE TABLE results (run TEXT PRIMARY KEY, data BYTEA NOT NULL);
+    CREATE TABLE outcomes (
+        run TEXT NOT NULL, attempt TEXT NOT NULL, batch_row BIGINT NOT NULL, status TEXT NOT NULL,
+        data BYTEA NOT NULL, PRIMARY KEY (run, attempt, batch_row)
+    );
+    CREATE TABLE texts (
+        run TEXT NOT NULL, pack BIGINT NOT NULL, data BYTEA NOT NULL, PRIMARY KEY (run, pack)
+    );
+
+    ALTER TABLE firings RENAME COLUMN slot TO firing_key;
+    ALTER TABLE firings ADD COLUMN reuse_digest BYTEA;
+    CREATE INDEX firings_across_runs ON firings (reuse_digest, started)
+        WHERE reuse_digest IS NOT NULL;
+    CREATE TABLE firing_keys (
+        run TEXT NOT NULL, firing_key BIGINT NOT NULL, batch_row BIGINT NOT NULL,
+        digest BYTEA NOT NULL, place TEXT NOT NULL, PRIMARY KEY (run, firing_key)
+    );
+    CREATE INDEX firing_keys_by_inputs ON firing_keys (run, batch_row, digest, place);
+    CREATE TABLE replies (
+        run TEXT NOT NULL, firing_key BIGINT NOT NULL, call_id TEXT NOT NULL, reply BYTEA NOT NULL,
+        PRIMARY KEY (run, firing_key, call_id)
+    );
+    CREATE TABLE sent_requests (
+        run TEXT NOT NULL, firing_key BIGINT NOT NULL, call_id TEXT NOT NULL, node TEXT NOT NULL,
+        cells TEXT NOT NULL, reply BYTEA, PRIMARY KEY (run, firing_key, call_id)
+    );
+    CREATE TABLE remembered (
+        run TEXT NOT NULL, firing_key BIGINT NOT NULL, name TEXT NOT NULL, value BYTEA NOT NULL,
+        PRIMARY KEY (run, firing_key, name)
+    );
+    CREATE TABLE optional_failures (
+        run TEXT NOT NULL, firing_key BIGINT NOT NULL, error BYTEA NOT NULL,
+        PRIMARY KEY (run, firing_key)
+    );
+    CREATE TABLE openings (
+        run TEXT NOT NULL, batch_row BIGINT NOT NULL, node TEXT NOT NULL, place TEXT NOT NULL,
+        items TEXT NOT NULL, PRIMARY KEY (run, batch_row, node, place, items)
+    );
+
+    CREATE TABLE reservations (
+        run TEXT NOT NULL, reservation BIGINT NOT NULL, batch_row BIGINT NOT NULL,
+        node TEXT NOT NULL, block TEXT NOT NULL, day TEXT NOT NULL, picodollars BIGINT NOT NULL,
+        PRIMARY KEY (run, reservation)
+    );
+    ALTER TABLE seen ADD COLUMN value BYTEA
+"""
+
+TABLES_OF_A_RUN = (
+    "descriptions",
+    "results",
+    "outcomes",
+    "texts",
+    "firings",
+    "firing_keys",
+    "replies",
+    "sent_requests",
+    "remembered",
+    "optional_failures",
+    "openings",
+)
+"""Those that pruning empties. A run's money and its delivered items stay."""

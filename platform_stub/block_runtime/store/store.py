@@ -1,0 +1,178 @@
+"""Begins, ends, locks and prunes runs in the journal."""
+
+from __future__ import annotations
+
+import sqlite3
+import time
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from datetime import datetime
+from decimal import Decimal
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from block_runtime.errors import UsageError
+from block_runtime.home import home
+from block_runtime.locks import is_locked, take_lock
+from block_runtime.masking import SecretMarks
+from block_runtime.results import RunResult
+from block_runtime.store.database import SQLite, Statement, from_picodollars, storage_error
+from block_runtime.store.history import History
+from block_runtime.store.schema import FORMAT_1, TABLES_OF_A_RUN
+from block_runtime.store.upgrade import upgrade_to_format_2
+from block_runtime.store.values import ADD_PACK, ValueReader, ValueWriter
+from block_runtime.text import printable
+
+_BEGIN = """INSERT INTO runs (run, name, status, sandbox, started, batch_rows, cap, trial, attempt)
+    VALUES (?, ?, 'running', ?, ?, ?, ?, ?, ?) ON CONFLICT (run) DO UPDATE
+    SET status = 'running', ended = NULL, cap = excluded.cap, attempt = excluded.attempt"""
+_DESCRIBE = """INSERT INTO descriptions VALUES (?, ?, ?)
+    ON CONFLICT (run) DO UPDATE SET settings = excluded.settings, inputs = excluded.inputs"""
+_SPENT = "SELECT node, sum(picodollars), max(estimated) FROM charges WHERE run = ? GROUP BY node"
+_DROP_CLAIMS = """DELETE FROM seen
+    WHERE delivered = 0 AND run IN (SELECT run FROM runs WHERE status = 'pruned')"""
+
+
+class RunHeader(NamedTuple):
+    """A run's line in the list of runs."""
+
+    run_id: str
+    attempt: str
+    name: str
+    sandboxed: bool
+    started: datetime
+    rows: int | None
+    cap: Decimal
+    trial: bool
+
+
+class Store(History):
+    """On SQLite. Threads and processes can share one."""
+
+    def __init__(self, path: str | Path | None = None) -> None:
+        self.path = Path(path or home() / "journal.db").absolute()
+        self.db = SQLite(
+            self.path, [FORMAT_1, partial(upgrade_to_format_2, is_alive=self.is_alive)]
+        )
+
+    def beginning(self, header: RunHeader, settings: Any, inputs: Any) -> list[Statement]:
+        """What puts a run down as running, with its description. Write them as one."""
+        run_id = header.run_id
+        line = (
+            run_id,
+            printable(header.name.encode(errors="replace").decode()),
+            "sandbox" if header.sandboxed else "",
+            header.started.timestamp(),
+            header.rows,
+            str(header.cap),
+            int(header.trial),
+            header.attempt,
+        )
+        packs, (stored_settings, stored_inputs) = self._stored(run_id, settings, inputs)
+        return [
+            (_BEGIN, [line]),
+            packs,
+            (_DESCRIBE, [(run_id, stored_settings, stored_inputs)]),
+            ("DELETE FROM results WHERE run = ?", [(run_id,)]),
+        ]
+
+    def ending(self, result: RunResult, secrets: SecretMarks) -> list[Statement]:
+        """What puts a run down as ended, once the outcomes of its rows are written."""
+        run_id = result.run_id
+        shape = {
+            "rows": len(result.outcomes),
+            "output_kinds": result.output_kinds,
+            "is_batch": result.is_batch,
+            "ok_rows": result.ok_rows,
+        }
+        packs, [data] = self._stored(run_id, secrets.hidden(result.overview()) | shape)
+        ended = result.status, time.time(), run_id
+        return [
+            ("UPDATE runs SET status = ?, ended = ? WHERE run = ?", [ended]),
+            packs,
+            ("INSERT INTO results VALUES (?, ?)", [(run_id, data)]),
+        ]
+
+    def described(self, run_id: str) -> tuple[Any, Any]:
+        """The settings and inputs that `beginning` was given."""
+        query = "SELECT settings, inputs FROM descriptions WHERE run = ?"
+        [(settings, inputs)] = self.db.read(query, (run_id,))
+        reader = ValueReader(self.db, run_id)
+        return reader.load(settings), reader.load(inputs)
+
+    def spent(self, run_id: str) -> list[tuple[str, Decimal, bool]]:
+        """Each node's charges so far, and whether any is an estimate."""
+        found = self.db.read(_SPENT, (run_id,))
+        return [(node, from_picodollars(amount), bool(guess)) for node, amount, guess in found]
+
+    def note_unfinished_file(self, run_id: str, stamp: str) -> None:
+        """Keep what identifies the file that the run's unfinished results were last written to."""
+        self.db.write(("UPDATE runs SET unfinished_file = ? WHERE run = ?", [(stamp, run_id)]))
+
+    def unfinished_file(self, run_id: str) -> str:
+        [(stamp,)] = self.db.read("SELECT unfinished_file FROM runs WHERE run = ?", (run_id,))
+        return str(stamp)
+
+    def cancel(self, run_id: str) -> None:
+        """Only a run on workers can be stopped from elsewhere."""
+        if (summary := self.find(run_id)).status == "running":
+            message = f"The run {summary.run_id} is not on workers. Stop it where it was started."
+            raise UsageError(message, "run_in_use")
+
+    def prune(self, run_ids: Iterable[str]) -> int:
+        """Delete runs, but those under way, and count them. Spending and seen items stay."""
+        pruned = sum(self._prune(self.find(run_id).run_id) for run_id in run_ids)
+        if pruned:
+            self.db.write((_DROP_CLAIMS, [()]))
+            # Shrinking holds the file for long, which would stall other runs.
+            if isinstance(self.db, SQLite) and not self.runs(1, status="running"):
+                self.db.shrink()
+        return pruned
+
+    def lock(self, run_id: str) -> Callable[[], None] | None:
+        """Keep others from the run. Gives a function that lets go, or None if another has it."""
+        try:
+            return take_lock(self._lock_file(run_id))
+        except (OSError, sqlite3.Error) as error:
+            raise storage_error("write", self._lock_file(run_id), error) from None
+
+    def drop_lock(self, run_id: str) -> None:
+        """Delete the lock's file. Only for a run with no work left, as it races with `lock`."""
+        with suppress(OSError):
+            self._lock_file(run_id).unlink()
+
+    def is_alive(self, run_id: str) -> bool:
+        return is_locked(self._lock_file(run_id))
+
+    def item_lock(self, item: bytes) -> list[Statement]:
+        """What makes the writes about a monitor's item take turns. In SQLite all writes do."""
+        return []
+
+    def _lock_file(self, run_id: str) -> Path:
+        return self.path.with_name(f"{self.path.name}-locks") / run_id
+
+    def _prune(self, run_id: str) -> bool:
+        if not (release := self.lock(run_id)):
+            return False
+        try:
+            self.db.write(
+                *((f"DELETE FROM {table} WHERE run = ?", [(run_id,)]) for table in TABLES_OF_A_RUN),
+                ("UPDATE runs SET status = 'pruned' WHERE run = ?", [(run_id,)]),
+            )
+        finally:
+            release()
+        self.drop_lock(run_id)
+        return True
+
+    def _stored(self, run_id: str, *values: Any) -> tuple[Statement, list[bytes]]:
+        """The statement that adds the values' long texts, and the values as they are stored."""
+        packs: list[tuple[str, int, bytes]] = []
+        writer = ValueWriter(self.db, run_id, lambda pack, data: packs.append((run_id, pack, data)))
+        stored = [writer.dump(value) for value in values]
+        writer.close_pack()
+        return (ADD_PACK, packs), stored
+
+
+def in_use(run_id: str) -> UsageError:
+    return UsageError(f"The run {run_id} is under way. Wait for it, or stop it.", "run_in_use")
