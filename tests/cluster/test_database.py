@@ -55,9 +55,9 @@ def idle(postgres):
 
 @contextmanager
 def no_workers(journal):
-    journal.db.read("UPDATE workers SET silence = '0 seconds'")
+    journal.db.read("UPDATE workers SET takeover_after = '0 seconds'")
     yield
-    journal.db.read("UPDATE workers SET silence = '1 hour'")
+    journal.db.read("UPDATE workers SET takeover_after = '1 hour'")
 
 
 async def leases(journal, number, cap, graph=ECHO, **options):
@@ -69,7 +69,7 @@ async def leases(journal, number, cap, graph=ECHO, **options):
     taken = [
         Lease(Attempt(journal.server, run.id, attempt), range(n, n + 1)) for n in range(number)
     ]
-    assert {lease.take("test", 0) for lease in taken} == {"go"}
+    assert {lease.take("test", 0) for lease in taken} == {"granted"}
     return taken
 
 
@@ -94,18 +94,20 @@ def test_calls_never_pass_the_cap_and_are_refused_only_where_they_cannot_fit(idl
         taken = await leases(idle, 3, cap)
         ledgers = [SharedLedger(lease, Decimal(cap), Decimal(0)) for lease in taken]
         await asyncio.gather(*(call(ledgers[shard], *money) for shard, *money in calls))
-        await asyncio.gather(*(ledger.drain() for ledger in ledgers))
+        await asyncio.gather(*(ledger.flush() for ledger in ledgers))
         return taken[0].attempt.run_id
 
-    [(drawn,)] = idle.db.read("SELECT drawn FROM attempts WHERE run = ?", (asyncio.run(play()),))
-    assert drawn == sum(spent) <= cap
-    assert all(drawn + price > cap for price in refused)
+    [(total,)] = idle.db.read(
+        "SELECT spent_or_reserved FROM attempts WHERE run = ?", (asyncio.run(play()),)
+    )
+    assert total == sum(spent) <= cap
+    assert all(total + price > cap for price in refused)
 
 
 async def test_a_pause_that_one_worker_is_asked_for_holds_back_the_others(idle):
     asked, other = (SharedLimiter(idle.server, "paused", 100) for _ in range(2))
     asked.pause(60)
-    await asyncio.to_thread(until, lambda: idle.db.read("SELECT name FROM turns"))
+    await asyncio.to_thread(until, lambda: idle.db.read("SELECT 1 FROM rate_permits"))
     with pytest.raises(TimeoutError):
         await asyncio.wait_for(other.acquire(), 0.3)
 
@@ -132,7 +134,9 @@ async def test_whoever_follows_firings_misses_none_that_commits_late(idle):
     slow, quick = await leases(idle, 2, 1)
     run_id = slow.attempt.run_id
     with closing(Postgres(idle.server.address)) as late:
-        late.read(f"BEGIN; SELECT fence(?, 1); {ADD_FIRING.format(run_id, 'slow')}", (slow.id,))
+        late.read(
+            f"BEGIN; SELECT begin_write(?, 1); {ADD_FIRING.format(run_id, 'slow')}", (slow.id,)
+        )
         quick.write((ADD_FIRING.format(run_id, "quick"), [()]), synced=True)
         page = asyncio.create_task(asyncio.to_thread(idle.firings, run_id, values=False))
         await asyncio.sleep(0.2)

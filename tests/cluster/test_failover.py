@@ -26,7 +26,8 @@ def midway(journal, box, calls):
     until(lambda: box.count() > calls)
     box.delay, sent = 2, box.count()
     until(lambda: box.count() > sent)
-    query = "SELECT worker FROM leases WHERE held > 0 GROUP BY 1 ORDER BY sum(held) DESC LIMIT 1"
+    query = """SELECT worker FROM leases WHERE reserved > 0
+        GROUP BY 1 ORDER BY sum(reserved) DESC LIMIT 1"""
     [(name,)] = until(lambda: journal.db.read(query))
     yield name
     box.delay = 0
@@ -35,7 +36,8 @@ def midway(journal, box, calls):
 def lose(fleet, journal, name, number=KILL):
     """Silence a worker, and have the others wait one second for it, not a minute."""
     fleet.named(name).send_signal(number)
-    shorten = "UPDATE workers SET silence = '1 second' WHERE id = ? AND silence = '60 seconds'"
+    shorten = """UPDATE workers SET takeover_after = '1 second'
+        WHERE id = ? AND takeover_after = '60 seconds'"""
     assert journal.db.read(f"{shorten} RETURNING id", (name,))
 
 
@@ -85,19 +87,20 @@ def test_the_cap_holds_through_a_kill_and_a_resume(fleet, journal, box):
 
 async def test_a_crash_of_the_database_loses_nothing(fleet, journal, box, postgres):
     """It is away for longer than a call may take, and than a worker may be silent."""
+    fleet.resize(3)  # a worker that is still starting would exit
     fleet.use(box.variables | {"EXA_TIMEOUT": "3"})
     box.delay = 0.1
     run = journal.new_run(FIRMS, each=firms(120))
     following = asyncio.create_task(run.execute())
     await asyncio.to_thread(until, lambda: box.count() > 60)
-    journal.db.read("UPDATE workers SET silence = '4 seconds'")
+    journal.db.read("UPDATE workers SET takeover_after = '4 seconds'")
     try:
         await asyncio.to_thread(postgres.crash)
         await asyncio.sleep(4)
         await asyncio.to_thread(postgres.start)
         result = await following
     finally:
-        journal.db.read("UPDATE workers SET silence = '60 seconds'")
+        journal.db.read("UPDATE workers SET takeover_after = '60 seconds'")
 
     assert (result.status, result.outputs) == ("ok", {"text": texts(120)})
     assert repeats(box) == 0

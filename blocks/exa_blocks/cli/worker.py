@@ -55,10 +55,13 @@ def worker(database: str | None, capacity: int, takeover_after: float, allow_pri
     log.setLevel(logging.INFO)
 
     async def serve() -> None:
-        working = Worker(
-            server.address, capacity=capacity, takeover=takeover_after, allow_private=allow_private
+        process = Worker(
+            server.address,
+            capacity=capacity,
+            takeover_seconds=takeover_after,
+            allow_private=allow_private,
         )
-        with on_first_signal([signal.SIGINT, signal.SIGTERM], working.stop):
-            await working.serve()
+        with on_first_signal([signal.SIGINT, signal.SIGTERM], process.stop):
+            await process.serve()
 
     anyio.run(serve)

@@ -22,16 +22,17 @@ from block_runtime.store.database import Statement
 from block_runtime.store.outcomes import StoredOutcomes, same_outcome
 
 QUEUE = WORKFLOW = "shards"
-SHARDS_AT_ONCE = 4
-"""On each worker, so that one shard's slowest row leaves the worker little idle."""
+MAX_SHARDS_PER_WORKER = 4
+"""A worker runs several at once, so that it is not idle while one waits for its slowest row."""
 
-_READY = """SELECT cap, drawn, cancelled, exhausted FROM attempts
+_READY_TO_END = """SELECT cap, spent_or_reserved, cancelled, cap_reached FROM attempts
     WHERE run = ? AND attempt = ? AND NOT ended
     AND CASE WHEN cancelled THEN NOT EXISTS (SELECT FROM leases WHERE run = attempts.run)
     ELSE NOT EXISTS (SELECT FROM shards WHERE run = attempts.run AND report IS NULL) END"""
 _REPORTS = """SELECT first_row, end_row, report FROM shards
     WHERE run = ? AND report IS NOT NULL ORDER BY 1"""
-_STATUSES = "SELECT status, count(*) FROM outcomes WHERE run = ? AND attempt = ? GROUP BY 1"
+_STATUSES = """SELECT status, count(*) FROM outcomes
+    WHERE run = ? AND attempt = ? AND batch_row <> ALL(?::bigint[]) GROUP BY 1"""
 
 
 class Attempt:
@@ -52,8 +53,8 @@ class Attempt:
         run = self.description
         return estimate(run.graph, run.inputs, each=run.each)
 
-    def price(self, rows: range) -> Decimal:
-        """Their share of the estimate."""
+    def estimate_for(self, rows: range) -> Decimal:
+        """These rows' share of the run's estimate."""
         try:
             return self.estimate.usd * len(rows) / len(self.description.rows)
         except Exception:  # the shard will tell why it cannot run
@@ -61,7 +62,7 @@ class Attempt:
 
     def conclude(self) -> bool:
         """Write the result if no shard has more to add. Any process may try, and one gets True."""
-        if not (ready := self.db.read(_READY, (self.run_id, self.id))):
+        if not (ready := self.db.read(_READY_TO_END, (self.run_id, self.id))):
             return False
         try:
             return self._write_result(*ready[0])
@@ -71,26 +72,30 @@ class Attempt:
             message = (
                 f"Its result could not be made: {error} `exa-blocks runs export` has its work."
             )
-            errors, cost = [Failure(None, [], "no_result", message)], self._charges().cost
+            errors, cost = [Failure(None, [], "no_result", message)], self._report_of_charges().cost
             outcomes = [empty_outcome({})]
             return self._end(
                 RunResult(self.run_id, "failed", errors, [], cost, outcomes, {}, False, 0)
             )
 
-    def _write_result(self, cap: Decimal, drawn: Decimal, cancelled: bool, exhausted: bool) -> bool:
-        run, report = self.description, self._charges()
+    def _write_result(
+        self, cap: Decimal, spent_or_reserved: Decimal, cancelled: bool, cap_reached: bool
+    ) -> bool:
+        run, report = self.description, self._report_of_charges()
         plan = run.graph.plan()
-        refused_rows, statements = 0, []
+        refused_rows: list[int] = []
+        statements = []
         for first, end, data in self.db.read(_REPORTS, (self.run_id,)):
             part = load_json(data)
             if part.get("refusal"):
-                refused_rows += end - first
-                statements.append(self._refused(range(first, end), part["refusal"], report))
+                refused_rows += range(first, end)
+                statements.append(self._fail_rows(range(first, end), part["refusal"], report))
             else:
                 report.add_part(part)
-        statuses = Counter(dict(self.db.read(_STATUSES, (self.run_id, self.id))))
-        report.row_statuses = statuses + Counter(failed=refused_rows)
-        if (lost := drawn - report.cost.usd) > 0:
+        # A refused shard may have outcomes from a worker that had it before.
+        statuses = Counter(dict(self.db.read(_STATUSES, (self.run_id, self.id, refused_rows))))
+        report.row_statuses = statuses + Counter(failed=len(refused_rows))
+        if (lost := spent_or_reserved - report.cost.usd) > 0:
             message = (
                 f"A worker was lost with ${as_text(lost)} reserved for calls that it may have "
                 "sent. That counts against the cap, and is not on this bill."
@@ -98,11 +103,11 @@ class Attempt:
             report.notice(None, "worker_lost", message)
         outcomes = StoredOutcomes(self.db, self.run_id, self.id, len(run.rows), plan.output_kinds)
         ending = Ending(
-            self.run_id, run.each is not None, cancelled, cap, exhausted, resumable=True
+            self.run_id, run.each is not None, cancelled, cap, cap_reached, resumable=True
         )
         return self._end(conclude(plan, report, outcomes, ending), *statements)
 
-    def _refused(self, rows: range, refusal: dict[str, Any], report: Report) -> Statement:
+    def _fail_rows(self, rows: range, refusal: dict[str, Any], report: Report) -> Statement:
         """Fail the rows of a shard that its worker could not begin."""
         plan, failure = self.description.graph.plan(), Failure(**refusal)
         if failure not in report.errors:
@@ -110,13 +115,14 @@ class Attempt:
         report.skipped = dict.fromkeys(plan.steps, "its rows failed") | report.skipped
         return same_outcome(self.run_id, self.id, rows, empty_outcome(plan.output_kinds, failure))
 
-    def _charges(self) -> Report:
+    def _report_of_charges(self) -> Report:
         report = Report()
         for spent in self.journal.spent(self.run_id):
             report.charge(*spent)
         return report
 
     def _end(self, result: RunResult, *statements: Statement) -> bool:
-        only_once = "SELECT conclude(?, ?)", [(self.run_id, self.id)]
+        """Write the result. False if another process has ended the attempt first."""
+        only_once = "SELECT end_attempt(?, ?)", [(self.run_id, self.id)]
         ending = self.journal.ending(result, SecretMarks())
-        return bool(self.db.exchange(only_once, *statements, *ending, ("SELECT true", [()])))
+        return bool(self.db.execute(only_once, *statements, *ending, ("SELECT true", [()])))

@@ -29,8 +29,9 @@ _DEFAULTS = {
     "keepalives_count": "3",
     "tcp_user_timeout": "30000",
 }
+_CONNECTION_LOST = "08"
 # Lost connections, deadlocks, a full disk and a server that is stopping, starting or standing by.
-_TEMPORARY_STATES = ("08", "25006", "40", "53", "57P")
+_TEMPORARY_STATES = (_CONNECTION_LOST, "25006", "40", "53", "57P")
 LEASE_LOST, _WRITTEN_ALREADY, RUN_IN_USE = "XB001", "XB002", "XB003"
 """Raised by the functions of functions.sql."""
 TOO_LARGE = "54000"
@@ -60,8 +61,8 @@ class Address:
         self.settings: dict[str, Any] = _DEFAULTS | given | {"client_encoding": "UTF8"}
 
     def __repr__(self) -> str:
-        place = ":".join(filter(None, map(self.settings.get, ("host", "port"))))
-        return f"{place}/{self.settings['dbname']}"
+        server = ":".join(filter(None, map(self.settings.get, ("host", "port"))))
+        return f"{server}/{self.settings['dbname']}"
 
     def for_dbos(self) -> str:
         """A URL that has the password where DBOS's logs hide it."""
@@ -76,49 +77,47 @@ class Address:
 class Postgres:
     """Each call is one transaction and one round trip. Any thread may make one.
 
-    While the server is away, a call waits for up to `patience` seconds and is then sent again.
+    While the server is away, a call is sent again and again, for up to `max_outage_seconds`.
     """
 
-    def __init__(self, address: Address, patience: float = 60) -> None:
+    def __init__(self, address: Address, max_outage_seconds: float = 60) -> None:
         self.address = address
-        self.patience = patience
-        self.since = 0.0
+        self.max_outage_seconds = max_outage_seconds
+        self.connected_at = 0.0
         """When the connection was last made, by the monotonic clock."""
         self._lock = threading.Lock()
         try:
             self._connection = self._connect()
         except psycopg.Error as error:
-            remedy = "Check the URL, and that PostgreSQL is running and has this database."
-            message = f"Cannot connect to {address}: {_reason(error)}. {remedy}"
-            raise UsageError(message, "database_unreachable") from None
+            raise _unreachable(address, _reason(error)) from None
 
     def read(self, sql: str, params: Sequence[Any] = ()) -> list[Any]:
-        return self.exchange((sql, [params]))
+        return self.execute((sql, [params]))
 
     def write(self, *statements: Statement, synced: bool = True) -> None:
-        self.exchange(*statements)
+        self.execute(*statements)
 
-    def exchange(self, *statements: Statement) -> list[Any]:
+    def execute(self, *statements: Statement) -> list[Any]:
         """Run them all or none, and give the rows of the last."""
-        work = [(_with_marks(sql), list(rows)) for sql, rows in statements]
+        work = [(_with_placeholders(sql), list(rows)) for sql, rows in statements]
         with self._lock:
-            failed_at, told = None, False
+            failed_at, logged = None, False
             while True:
                 try:
                     rows = self._send(work)
-                    if told:
+                    if logged:
                         log.info("The database is back.")
                     return rows
                 except psycopg.Error as error:
-                    state = error.sqlstate or ("08" if self._connection.closed else "")
+                    state = self._state_of(error)
                     if state == _WRITTEN_ALREADY:
                         return []
                     waited = time.monotonic() - failed_at if failed_at else 0
-                    if not state.startswith(_TEMPORARY_STATES) or waited > self.patience:
+                    if not state.startswith(_TEMPORARY_STATES) or waited > self.max_outage_seconds:
                         raise self._failure(error, state) from None
                     failed_at = failed_at or time.monotonic()
-                    if waited > 1 and not told:
-                        told = True
+                    if waited > 1 and not logged:
+                        logged = True
                         log.info("Waiting for the database: %s.", _reason(error))
                     self._connection.close()
                     time.sleep(min(1, waited / 2 + 0.02))
@@ -128,7 +127,9 @@ class Postgres:
         """Many round trips that count as one. It is not tried again if the server goes away."""
 
         def execute(sql: str, params: Sequence[Any]) -> list[Any]:
-            cursor = self._connection.execute(_with_marks(sql) if params else sql, params or None)
+            cursor = self._connection.execute(
+                _with_placeholders(sql) if params else sql, params or None
+            )
             return cursor.fetchall() if cursor.description else []
 
         try:
@@ -141,6 +142,12 @@ class Postgres:
         with self._lock:
             self._connection.close()
 
+    def _state_of(self, error: psycopg.Error) -> str:
+        """PostgreSQL's code for the error. One that no server sent has none of its own."""
+        if error.sqlstate:
+            return error.sqlstate
+        return _CONNECTION_LOST if self._connection.closed else ""
+
     def _failure(self, error: psycopg.Error, state: str) -> DatabaseError:
         return DatabaseError(f"The database at {self.address} failed: {_reason(error)}.", state)
 
@@ -151,9 +158,8 @@ class Postgres:
         script = ";\n".join(cursor.mogrify(sql, row) for sql, rows in work for row in rows)
         if not script:
             return []
-        if (
-            len(script) > MAX_SCRIPT_CHARACTERS
-        ):  # the server would hang up, which looks like a restart
+        if len(script) > MAX_SCRIPT_CHARACTERS:
+            # The server would hang up, which looks like a restart.
             raise psycopg.errors.ProgramLimitExceeded("it takes at most 500 MB in one write")
         cursor.execute(script)
         while cursor.nextset():
@@ -165,7 +171,7 @@ class Postgres:
             autocommit=True, prepare_threshold=None, **self.address.settings
         )
         connection.execute(f"SET search_path = {SCHEMA}")
-        self.since = time.monotonic()
+        self.connected_at = time.monotonic()
         return connection
 
 
@@ -176,10 +182,30 @@ class DatabaseError(BlockError):
         """PostgreSQL's code for it."""
 
 
-def _with_marks(sql: str) -> str:
+@contextmanager
+def plain_dbos_errors(address: Address) -> Iterator[None]:
+    """Raise `UsageError` in place of what DBOS raises when it cannot use the database."""
+    from dbos import error as dbos_errors
+    from sqlalchemy.exc import DBAPIError
+
+    try:
+        yield
+    except (DBAPIError, dbos_errors.DBOSException, psycopg.Error) as error:
+        cause = error.orig if isinstance(error, DBAPIError) else error
+        raise _unreachable(address, _reason(cause or error)) from None
+
+
+def _unreachable(address: Address, reason: str) -> UsageError:
+    remedy = "Check the URL, and that PostgreSQL is running and has this database."
+    return UsageError(f"Cannot connect to {address}: {reason}. {remedy}", "database_unreachable")
+
+
+def _with_placeholders(sql: str) -> str:
+    """SQLite's `?` as psycopg's `%s`."""
     return sql.replace("%", "%%").replace("?", "%s")
 
 
-def _reason(error: psycopg.Error) -> str:
-    first_line = error.diag.message_primary or str(error).strip().partition("\n")[0]
+def _reason(error: BaseException) -> str:
+    from_server = error.diag.message_primary if isinstance(error, psycopg.Error) else None
+    first_line = from_server or str(error).strip().partition("\n")[0]
     return " ".join(first_line.rpartition("failed: ")[2].split()).rstrip(".")

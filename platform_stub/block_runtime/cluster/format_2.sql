@@ -1,4 +1,24 @@
--- A run's settings are in the journal's description of it, and its rows' outcomes in the journal.
+-- Turns the tables of format 1 into those of format 2. functions.sql then makes the functions.
+DROP FUNCTION IF EXISTS submit, conclude, take, fence, draw, pace;
+
+-- A run's latest attempt on workers. Its settings are in the journal's description of the run.
 ALTER TABLE jobs RENAME TO attempts;
+ALTER INDEX jobs_pkey RENAME TO attempts_pkey;
 ALTER TABLE attempts DROP COLUMN settings;
-ALTER TABLE turns RENAME COLUMN slots TO permits;
+ALTER TABLE attempts RENAME COLUMN drawn TO spent_or_reserved;
+ALTER TABLE attempts RENAME COLUMN exhausted TO cap_reached;
+ALTER TABLE attempts RENAME COLUMN refused TO refused_accounts;
+
+-- Every worker of format 1 is lost by now. One that wakes has no lease, and cannot sign on again.
+DELETE FROM workers;
+ALTER TABLE workers RENAME COLUMN seen TO last_heartbeat;
+ALTER TABLE workers RENAME COLUMN silence TO takeover_after;
+
+ALTER TABLE leases RENAME COLUMN held TO reserved;
+
+-- The permits of rate limits that are in use. Under the holder '' they only wait to expire.
+ALTER TABLE turns RENAME TO rate_permits;
+ALTER INDEX turns_name_idx RENAME TO rate_permits_rate_limit_idx;
+ALTER TABLE rate_permits RENAME COLUMN name TO rate_limit;
+ALTER TABLE rate_permits RENAME COLUMN slots TO permits;
+ALTER TABLE rate_permits RENAME COLUMN until TO expires;

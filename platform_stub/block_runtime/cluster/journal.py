@@ -16,7 +16,7 @@ IN_A_PROCESS = """EXISTS (SELECT FROM pg_locks JOIN pg_database ON database = pg
 
 
 class SharedJournal(Journal):
-    """With `lease`, the journal's own reads and writes go through that."""
+    """A shard gives its `lease`, and the journal then reads and writes through that."""
 
     def __init__(self, server: Postgres, lease: Database | None = None) -> None:
         self.server = server
@@ -31,7 +31,7 @@ class SharedJournal(Journal):
         return None
 
     def drop_lock(self, run_id: str) -> None:
-        """The lock has left nothing behind."""
+        """An advisory lock has no file to delete."""
 
     def is_alive(self, run_id: str) -> bool:
         return self.db.read(f"SELECT {_ON_WORKERS} OR {IN_A_PROCESS}", [run_id] * 2) == [(True,)]
@@ -47,10 +47,15 @@ class SharedJournal(Journal):
         return pruned
 
     def firings(self, run_id: str | None = None, **which: Any) -> list[dict[str, Any]]:
-        """Workers commit out of the order of ids, so a page ends where one may still be missing."""
+        """Workers commit out of the order of ids, so this waits for the writes under way.
+
+        The page ends at the last id that they wrote, and so no later page can have a lower one.
+        """
         run = [(self.find(run_id).run_id,)]
-        [(whole_until,)] = self.server.exchange(
+        [(last_committed,)] = self.server.execute(
             ("SELECT pg_advisory_xact_lock(2, hashtext(?))", run),
             ("SELECT coalesce(max(id), 0) FROM firings WHERE run = ?", run),
         )
-        return [found for found in super().firings(*run[0], **which) if found["id"] <= whole_until]
+        return [
+            found for found in super().firings(*run[0], **which) if found["id"] <= last_committed
+        ]

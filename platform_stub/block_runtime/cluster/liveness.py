@@ -1,6 +1,6 @@
-"""Tells that a worker lives, and gives the shards of lost workers back to the queue.
+"""Tells that a worker lives, notices those that do not, and watches for cancelled runs.
 
-DBOS recovers a process's workflows only when a process with the same id starts again.
+DBOS puts a lost worker's shards back in the queue, but it has to be told which worker is lost.
 """
 
 from __future__ import annotations
@@ -8,51 +8,55 @@ from __future__ import annotations
 import threading
 import time
 from collections.abc import Callable
-from datetime import UTC, datetime, timedelta
-from typing import Any
 
-from dbos import DBOS, WorkflowStatus
-
-from block_runtime.cluster.attempt import WORKFLOW, Attempt
 from block_runtime.cluster.database import Postgres, log
+from block_runtime.cluster.shard_queue import busy_workers, recover_shards
 
-_BEAT = """INSERT INTO workers VALUES (?, now(), ? * INTERVAL '1 second')
-    ON CONFLICT (id) DO UPDATE SET seen = now()"""
+MAX_HEARTBEAT_SECONDS = 1
+_CANCEL_POLL_SECONDS = 0.25
+_HEARTBEAT = """INSERT INTO workers VALUES (?, now(), ? * INTERVAL '1 second')
+    ON CONFLICT (id) DO UPDATE SET last_heartbeat = now()"""
 # After an outage everyone has been silent, so only silence that this worker witnessed counts.
-_GIVE_UP = """DELETE FROM workers WHERE silence < least(
-    now() - seen, now() - pg_postmaster_start_time(), ? * INTERVAL '1 second'
+_REMOVE_LOST_WORKERS = """DELETE FROM workers WHERE takeover_after < least(
+    now() - last_heartbeat, now() - pg_postmaster_start_time(), ? * INTERVAL '1 second'
 ) RETURNING id"""
-_FIRST = "SELECT min(id) FROM workers WHERE seen + silence > now()"
-_CANCELLED = "SELECT leases.id FROM leases JOIN attempts USING (run) WHERE worker = ? AND cancelled"
-_SWEEP = 10_000
+_CANCELLED_LEASES = """SELECT leases.id FROM leases JOIN attempts USING (run)
+    WHERE worker = ? AND cancelled"""
 
 
-class Pulse:
-    """It has threads and a connection of its own, so that a busy worker does not seem lost."""
+class Heartbeat:
+    """It has threads and a connection of its own, so that a busy worker does not seem lost.
+
+    Making one signs the worker on, which it must be before it takes a shard.
+    """
 
     def __init__(
-        self, db: Postgres, worker: str, silence: float, cancel: Callable[[str], object]
+        self, db: Postgres, worker: str, takeover_seconds: float, cancel: Callable[[str], object]
     ) -> None:
         """`cancel` gets each lease of this worker whose run has been cancelled."""
         self._db = db
         self._worker = worker
-        self._silence = silence
+        self._takeover_seconds = takeover_seconds
         self._cancel = cancel
-        self._ending = threading.Event()
+        self._stopping = threading.Event()
         self._threads: list[threading.Thread] = []
         self._last_beat = self._steady_since = time.monotonic()
         self._beat()
 
     def start(self) -> None:
-        """Each duty has a thread, as a call to DBOS may sleep for a minute after an outage."""
-        beat = min(1, self._silence / 5)
-        duties = {self._beat: beat, self._recover: beat, self._pass_on_cancels: 0.25, _sweep: 60}
-        for duty in duties.items():
-            self._threads.append(threading.Thread(target=self._repeat, args=duty, daemon=True))
-            self._threads[-1].start()
+        """Each check has a thread, as a call to DBOS may sleep for a minute after an outage."""
+        beat_seconds = min(MAX_HEARTBEAT_SECONDS, self._takeover_seconds / 5)
+        for check, seconds in [
+            (self._beat, beat_seconds),
+            (self._recover_lost_workers, beat_seconds),
+            (self._pass_on_cancels, _CANCEL_POLL_SECONDS),
+        ]:
+            thread = threading.Thread(target=self._repeat, args=(check, seconds), daemon=True)
+            self._threads.append(thread)
+            thread.start()
 
-    def end(self) -> None:
-        self._ending.set()
+    def stop(self) -> None:
+        self._stopping.set()
         for thread in self._threads:
             thread.join()
 
@@ -60,49 +64,30 @@ class Pulse:
         """Let the others have this worker's shards at once."""
         self._db.read("DELETE FROM workers WHERE id = ?", (self._worker,))
 
-    def _repeat(self, duty: Callable[[], None], seconds: float) -> None:
-        while not self._ending.wait(seconds):
+    def _repeat(self, check: Callable[[], None], seconds: float) -> None:
+        while not self._stopping.wait(seconds):
             try:
-                duty()
+                check()
             except Exception as error:
                 log.warning("A routine check failed, and will be repeated: %s", error)
 
     def _beat(self) -> None:
-        self._db.read(_BEAT, (self._worker, self._silence))
+        self._db.read(_HEARTBEAT, (self._worker, self._takeover_seconds))
         now = time.monotonic()
-        if now - self._last_beat > self._silence / 2:
+        if now - self._last_beat > self._takeover_seconds / 2:
             self._steady_since = now
         self._last_beat = now
 
     def _pass_on_cancels(self) -> None:
-        for (lease,) in self._db.read(_CANCELLED, (self._worker,)):
+        for (lease,) in self._db.read(_CANCELLED_LEASES, (self._worker,)):
             self._cancel(lease)
 
-    def _recover(self) -> None:
-        if self._db.read(_FIRST) != [(self._worker,)]:  # one is enough, and two would race
-            return
-        witnessed = self._last_beat - max(self._steady_since, self._db.since)
-        for (lost,) in self._db.read(_GIVE_UP, (witnessed,)):
+    def _recover_lost_workers(self) -> None:
+        """Every worker does this, as DBOS recovers a shard once however many ask."""
+        witnessed_seconds = self._last_beat - max(self._steady_since, self._db.connected_at)
+        for (lost,) in self._db.read(_REMOVE_LOST_WORKERS, (witnessed_seconds,)):
             log.info("Worker %s is lost.", lost)
-        begun = _shards(status="PENDING")
-        known = {worker for (worker,) in self._db.read("SELECT id FROM workers")}
-        if orphans := [shard.workflow_id for shard in begun if shard.executor_id not in known]:
-            DBOS.resume_workflows(orphans)
-            log.info("Shards back in the queue: %d.", len(orphans))
-
-
-def _sweep() -> None:
-    """The journal is the record of a run. DBOS's is kept only until lost workers may have woken."""
-    before = (datetime.now(UTC) - timedelta(days=1)).isoformat()
-    if ended := _shards(status=["SUCCESS", "CANCELLED"], completed_before=before, limit=_SWEEP):
-        DBOS.delete_workflows([shard.workflow_id for shard in ended])
-
-
-def clear_queue(attempt: Attempt) -> None:
-    """The shards of a cancelled run would each be taken, only to end at once."""
-    if queued := _shards(status="ENQUEUED", workflow_id_prefix=f"{attempt.run_id}-{attempt.id}-"):
-        DBOS.cancel_workflows([shard.workflow_id for shard in queued])
-
-
-def _shards(**which: Any) -> list[WorkflowStatus]:
-    return DBOS.list_workflows(name=WORKFLOW, load_input=False, load_output=False, **which)
+        busy = busy_workers()  # first, so that a worker that starts just now does not seem lost
+        signed_on = {worker for (worker,) in self._db.read("SELECT id FROM workers")}
+        if recovered := recover_shards(busy - signed_on):
+            log.info("Shards back in the queue: %d.", recovered)

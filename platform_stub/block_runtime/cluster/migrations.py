@@ -7,7 +7,7 @@ from functools import partial
 from importlib.resources import files
 from typing import Any
 
-from block_runtime.cluster.database import SCHEMA, Postgres
+from block_runtime.cluster.database import SCHEMA, Postgres, plain_dbos_errors
 from block_runtime.cluster.journal import IN_A_PROCESS
 from block_runtime.errors import UsageError
 from block_runtime.json_bytes import dump_json, load_json
@@ -26,14 +26,15 @@ def migrate(db: Postgres) -> None:
         return
     from dbos import DBOS
 
-    with closing(Postgres(db.address)) as alone:
+    with closing(Postgres(db.address)) as exclusive:
         # DBOS builds indexes concurrently, which would wait for a rival's waiting query.
-        while alone.read("SELECT pg_try_advisory_lock(0, 0)") != [(True,)]:
+        while exclusive.read("SELECT pg_try_advisory_lock(0, 0)") != [(True,)]:
             time.sleep(0.1)
-        if due := _due(alone):
-            alone.read(_VERSIONS)
-            DBOS.migrate(db.address.for_dbos())
-            with alone.transaction() as execute:
+        if due := _due(exclusive):
+            exclusive.read(_VERSIONS)
+            with plain_dbos_errors(db.address):
+                DBOS.migrate(db.address.for_dbos())
+            with exclusive.transaction() as execute:
                 for part, number in due:
                     _MIGRATIONS[part, number](execute)
                     execute("INSERT INTO versions VALUES (?, ?)", (part, number))
@@ -43,9 +44,9 @@ def migrate(db: Postgres) -> None:
 def _due(db: Postgres) -> list[tuple[str, int]]:
     [(exists,)] = db.read("SELECT to_regclass('versions')")
     done = db.read("SELECT part, number FROM versions") if exists else []
-    if any(step not in _MIGRATIONS for step in done):
+    if any(version not in _MIGRATIONS for version in done):
         raise UsageError(f"{db.address} was written by a newer exa-blocks. Upgrade to use it.")
-    return [step for step in _MIGRATIONS if step not in done]
+    return [version for version in _MIGRATIONS if version not in done]
 
 
 def _script(name: str) -> str:
@@ -53,7 +54,7 @@ def _script(name: str) -> str:
 
 
 def _in_postgres(execute: Execute, sql: str, params: Sequence[Any]) -> list[Any]:
-    """Ids count up by themselves, and text is ordered by its bytes, as in SQLite."""
+    """Run the journal's SQL so that, as in SQLite, ids count up and text is ordered by bytes."""
     serial = "id BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY"
     sql = sql.replace("id INTEGER PRIMARY KEY", serial).replace(" TEXT", ' TEXT COLLATE "C"')
     return execute(sql, params)
@@ -68,6 +69,7 @@ def _workers_1(execute: Execute) -> None:
 
 
 def _journal_2(execute: Execute) -> None:
+    execute("LOCK TABLE workers", ())  # so that none signs on during the upgrade
     if working := execute("SELECT id FROM workers WHERE seen + silence > now()", ()):
         raise UsageError(
             f"The database needs an upgrade, but the older worker {working[0][0]} is using it. "

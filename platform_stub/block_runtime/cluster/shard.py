@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from asyncio import get_running_loop
 from dataclasses import replace
 
 from pydantic_core import to_json
 
 from block_runtime.calls.guard import ALLOW_PRIVATE
 from block_runtime.calls.sending import Limiters
-from block_runtime.cluster.attempt import SHARDS_AT_ONCE
+from block_runtime.cluster.attempt import MAX_SHARDS_PER_WORKER
 from block_runtime.cluster.database import LEASE_LOST, DatabaseError
 from block_runtime.cluster.journal import SharedJournal
 from block_runtime.cluster.lease import Lease
@@ -21,13 +20,15 @@ from block_runtime.runs.description import RunDescription
 from block_runtime.runs.mode import check_mode
 from block_runtime.runs.options import Options
 from block_runtime.runs.prepared import PreparedRun
+from block_runtime.store.database import Statement
 
 MAX_TRIES = 5
 """A shard that has lost so many workers may be what kills them."""
-_TERMS = """SELECT cap, exhausted, refused, tries,
-    drawn - (SELECT sum(held) FROM leases WHERE run = attempts.run)
+_SHARED_STATE = """SELECT cap, cap_reached, refused_accounts, tries,
+    spent_or_reserved - (SELECT sum(reserved) FROM leases WHERE run = attempts.run)
     FROM leases JOIN attempts USING (run) JOIN shards USING (run, first_row) WHERE id = ?"""
-_TELL_OTHERS = """UPDATE attempts SET exhausted = exhausted OR ?, refused = refused || ?::jsonb
+_TELL_LATER_SHARDS = """UPDATE attempts
+    SET cap_reached = cap_reached OR ?, refused_accounts = refused_accounts || ?::jsonb
     WHERE run = ?"""
 
 
@@ -40,26 +41,26 @@ class Shard(PreparedRun):
     def __init__(
         self, lease: Lease, limiters: Limiters | None, capacity: int, allow_private: bool
     ) -> None:
-        if not (terms := lease.read(_TERMS, (lease.id,))):
-            raise DatabaseError("The lease is gone.", LEASE_LOST)
-        [(cap, exhausted, refused, tries, gone)] = terms
+        if not (found := lease.read(_SHARED_STATE, (lease.id,))):
+            raise DatabaseError("The lease is lost.", LEASE_LOST)
+        [(cap, cap_reached, refused, tries, spent_elsewhere)] = found
         if tries > MAX_TRIES:
             message = f"Work on these rows broke off {MAX_TRIES} times. See the workers' logs."
             raise UsageError(message, "worker_lost")
         attempt, asked, credentials = lease.attempt, lease.attempt.description, Credentials()
         _check_providers(asked, credentials)
         allow_private = allow_private or credentials.setting(ALLOW_PRIVATE) == "1"
-        own = replace(
+        on_this_worker = replace(
             asked,
             cache_file=None,
             allow_private=allow_private,
-            capacity=capacity if asked.each is None else capacity // SHARDS_AT_ONCE,
+            capacity=capacity if asked.each is None else capacity // MAX_SHARDS_PER_WORKER,
         )
         self._lease = lease
-        self._pool = SharedLedger(lease, cap, gone)
-        options = Options(credentials=credentials, budget=self._pool, limiters=limiters)
-        super().__init__(own, options, attempt.id, attempt.estimate)
-        self.ledger.exhausted = exhausted
+        self._shared_ledger = SharedLedger(lease, cap, spent_elsewhere)
+        options = Options(credentials=credentials, budget=self._shared_ledger, limiters=limiters)
+        super().__init__(on_this_worker, options, attempt.id, attempt.estimate)
+        self.ledger.exhausted = cap_reached
         if asked.allow_private and not allow_private:
             message = "--allow-private does not reach the workers. Start them with it."
             self.report.notice(None, "ignored_option", message)
@@ -75,21 +76,21 @@ class Shard(PreparedRun):
             self.announce()
             await self._execution.run_rows(self._lease.rows)
         finally:
-            await self._pool.drain()
+            await self._shared_ledger.flush()
         self._record.writer.write()
         if self.control.fault:
             raise self.control.fault
-        self._part = self.report.to_part()  # before the notices that only the whole run can give
+        # Taken first, as `conclude` adds notices that hold only for a whole run.
+        self._report_part = self.report.to_part()
         return self.conclude(())
 
-    def wind_down(self, seconds: float) -> None:
-        """Begin no more rows, and give those under way so long to end."""
+    def wind_down(self) -> None:
+        """Begin no more rows, and let those under way end."""
         self._winding_down = True
         self._execution.wind_down()
-        get_running_loop().call_later(seconds, self.control.stop)
 
-    def hand_in(self) -> bool:
-        """Leave its report, and what other shards should know. False if it has rows left."""
+    def end_lease(self) -> bool:
+        """Store the shard's report, and give True. With rows left, hand it back and give False."""
         assert self.result
         ended = sum(n for status, n in self.report.row_statuses.items() if status != "cancelled")
         if self._winding_down and ended < len(self._lease.rows) and not self.control.cancelled:
@@ -98,11 +99,16 @@ class Shard(PreparedRun):
         self._record.writer.abort = None
         if not self.description.trial:
             self._record.delivery.deliver(self.result)
-        refused = {key: (e.message, e.code, e.status) for key, e in self._access.refused.items()}
-        learnt = self.ledger.exhausted, to_json(refused).decode().replace("\\u0000", ""), self.id
-        has_news = self.ledger.exhausted or refused
-        self._lease.finish(self._part, (_TELL_OTHERS, [learnt] if has_news else []))
+        self._lease.finish(self._report_part, *self._news_for_later_shards())
         return True
+
+    def _news_for_later_shards(self) -> list[Statement]:
+        """What tells them that the cap is reached, and which keys a provider has rejected."""
+        refused = {key: (e.message, e.code, e.status) for key, e in self._access.refused.items()}
+        if not (self.ledger.exhausted or refused):
+            return []
+        as_jsonb = to_json(refused).decode().replace("\\u0000", "")  # which jsonb cannot hold
+        return [(_TELL_LATER_SHARDS, [(self.ledger.exhausted, as_jsonb, self.id)])]
 
 
 def _check_providers(run: RunDescription, credentials: Credentials) -> None:

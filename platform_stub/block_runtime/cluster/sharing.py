@@ -5,11 +5,12 @@ from __future__ import annotations
 import asyncio
 import os
 import random
-from collections import deque
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from decimal import Decimal
 from typing import Generic, TypeVar
+
+import anyio
+from anyio import to_thread
 
 from block_runtime.calls.ledger import Ledger
 from block_runtime.calls.limiter import Limiter
@@ -18,105 +19,130 @@ from block_runtime.cluster.lease import Lease
 from block_runtime.money import ZERO
 
 T = TypeVar("T")
-_POLL = 0.1
-_JITTER = 0.02
-"""So that the worker nearest to the database does not get every slot that comes free."""
+_POLL_SECONDS = 0.1
+MAX_JITTER_SECONDS = 0.02
+"""So that the worker nearest to the database does not get every permit that comes free."""
 
 
-class _Line(Generic[T]):
-    """Callers who wait for the database. All that gathers during a round trip goes in the next."""
+class _Waiter(Generic[T]):
+    """A call that waits for the database to grant what it wants: money, or a permit."""
 
-    def __init__(self, exchange: Callable[[], Awaitable[float]], undo: Callable[[T], None]) -> None:
-        """`exchange` makes a round trip, and gives the seconds until another may be of use."""
-        self._exchange = exchange
-        self._undo = undo
-        self._waiting: deque[tuple[T, asyncio.Future[None]]] = deque()
-        self._news = asyncio.Event()
+    def __init__(self, wanted: T) -> None:
+        self.wanted = wanted
+        self.granted = False
+        self.error: Exception | None = None
+        self.done = anyio.Event()
+        """Set once it has an answer, or has been cancelled."""
+
+    def refuse(self, error: Exception) -> None:
+        self.error = error
+        self.done.set()
+
+
+class _RoundTrips(Generic[T]):
+    """Asks the database for many calls at once. Those that come during a trip go in the next."""
+
+    def __init__(
+        self, round_trip: Callable[[], Awaitable[float]], give_back: Callable[[T], None]
+    ) -> None:
+        """`round_trip` gives the seconds until another may be of use.
+
+        `give_back` gets what was granted to a call that has been cancelled.
+        """
+        self._round_trip = round_trip
+        self._give_back = give_back
+        self._waiters: list[_Waiter[T]] = []
+        self._trip_due = anyio.Event()
         self._task: asyncio.Task[None] | None = None
 
-    async def wait(self, want: T) -> None:
-        answer = asyncio.get_running_loop().create_future()
-        self._waiting.append((want, answer))
-        self.nudge()
+    async def wait_for(self, wanted: T) -> None:
+        self._waiters.append(waiter := _Waiter(wanted))
+        self.schedule()
         try:
-            await answer
-        except asyncio.CancelledError:
-            if not answer.cancelled() and not answer.exception():
-                self._undo(want)
+            await waiter.done.wait()
+        except BaseException:
+            waiter.done.set()
+            if waiter.granted:
+                self._give_back(wanted)
             raise
+        if waiter.error:
+            raise waiter.error
 
-    def waiting(self) -> list[tuple[T, asyncio.Future[None]]]:
-        self._waiting = deque(entry for entry in self._waiting if not entry[1].done())
-        return list(self._waiting)
+    def waiters(self) -> list[_Waiter[T]]:
+        """Those that still wait, oldest first."""
+        self._waiters = [waiter for waiter in self._waiters if not waiter.done.is_set()]
+        return list(self._waiters)
 
-    def grant(self, want: T, answer: asyncio.Future[None]) -> None:
-        if answer.done():
-            self._undo(want)
+    def grant(self, waiter: _Waiter[T]) -> None:
+        if waiter.done.is_set():
+            self._give_back(waiter.wanted)
         else:
-            answer.set_result(None)
+            waiter.granted = True
+            waiter.done.set()
 
-    def nudge(self) -> None:
-        self._news.set()
+    def schedule(self) -> None:
+        """Have a round trip made soon."""
+        self._trip_due.set()
         if not self._task or self._task.done():
-            self._task = asyncio.create_task(self._serve())
+            # No task group can own it: a limiter outlives the calls and the runs that use it.
+            self._task = asyncio.create_task(self._make_trips())
 
-    async def drain(self) -> None:
+    async def wait_until_idle(self) -> None:
         if self._task:
             await self._task
 
-    async def _serve(self) -> None:
+    async def _make_trips(self) -> None:
         try:
-            while self._news.is_set() or self.waiting():
-                self._news.clear()
-                pause = await self._exchange()
-                if self.waiting():
-                    with suppress(TimeoutError):
-                        async with asyncio.timeout(pause):
-                            await self._news.wait()
+            while self._trip_due.is_set() or self.waiters():
+                self._trip_due = anyio.Event()
+                seconds = await self._round_trip()
+                if self.waiters():
+                    with anyio.move_on_after(seconds):
+                        await self._trip_due.wait()
         except Exception as error:
-            for _, answer in self.waiting():
-                answer.set_exception(error)
+            for waiter in self.waiters():
+                waiter.refuse(error)
 
 
 class SharedLedger(Ledger):
     """A shard's part in its run's cap. `reserved` and `spent` are the shard's own."""
 
-    def __init__(self, lease: Lease, cap: Decimal, gone: Decimal) -> None:
+    def __init__(self, lease: Lease, cap: Decimal, spent_elsewhere: Decimal) -> None:
         super().__init__(cap)
         self._lease = lease
-        self._gone_elsewhere = gone
-        self._line = _Line[Decimal](self._exchange, lambda usd: self.settle(usd, ZERO))
+        self._spent_elsewhere = spent_elsewhere
+        self._trips = _RoundTrips[Decimal](self._round_trip, lambda usd: self.settle(usd, ZERO))
 
     @property
     def left(self) -> Decimal:
-        return max(ZERO, self.cap - self._gone_elsewhere - self.spent)
+        return max(ZERO, self.cap - self._spent_elsewhere - self.spent)
 
     async def reserve(self, usd: Decimal) -> None:
-        await self._line.wait(usd)
+        await self._trips.wait_for(usd)
 
     def settle(self, reserved: Decimal, usd: Decimal) -> None:
         self.spent += usd
         self.reserved -= reserved
-        self._line.nudge()
+        self._trips.schedule()
 
-    async def drain(self) -> None:
-        """Wait until no round trip is under way."""
-        await self._line.drain()
+    async def flush(self) -> None:
+        """Wait until the database has been sent all that was settled."""
+        await self._trips.wait_until_idle()
 
-    async def _exchange(self) -> float:
-        waiting = self._line.waiting()
-        [(verdicts, self._gone_elsewhere)] = await asyncio.to_thread(
+    async def _round_trip(self) -> float:
+        waiters = self._trips.waiters()
+        [(answers, self._spent_elsewhere)] = await to_thread.run_sync(
             self._lease.read,
-            "SELECT * FROM draw(?, ?, ?, ?::numeric[])",
-            (self._lease.id, self.reserved, self.spent, [usd for usd, _ in waiting]),
+            "SELECT * FROM reserve_money(?, ?, ?, ?::numeric[])",
+            (self._lease.id, self.reserved, self.spent, [waiter.wanted for waiter in waiters]),
         )
-        for (usd, answer), granted in zip(waiting, verdicts, strict=True):
+        for waiter, granted in zip(waiters, answers, strict=True):
             if granted:
-                self.reserved += usd
-                self._line.grant(usd, answer)
-            elif granted is False and not answer.done():
-                answer.set_exception(self.refusal(usd))
-        return _POLL
+                self.reserved += waiter.wanted
+                self._trips.grant(waiter)
+            elif granted is False and not waiter.done.is_set():  # with None, it waits on
+                waiter.refuse(self.refusal(waiter.wanted))
+        return _POLL_SECONDS
 
 
 class SharedLimiter(Limiter):
@@ -125,35 +151,39 @@ class SharedLimiter(Limiter):
     def __init__(self, db: Postgres, name: str, qps: float) -> None:
         super().__init__(qps)
         self._db = db
-        self._rule = (name, max(1, int(qps)), self._window)
+        self._rate_limit = (name, max(1, int(qps)), self._window)
         self._holder = os.urandom(8).hex()
-        self._held = self._sent = 0
-        self._line = _Line[None](self._exchange, lambda _: self.release(sent=False))
+        self._held = 0
+        self._sent = 0
+        """The permits that have been used since the last round trip."""
+        self._trips = _RoundTrips[None](self._round_trip, lambda _: self.release(sent=False))
 
     async def acquire(self) -> None:
-        await self._line.wait(None)
+        await self._trips.wait_for(None)
 
     def release(self, sent: bool) -> None:
         self._held -= 1
-        self._sent += sent
-        self._line.nudge()
+        if sent:
+            self._sent += 1
+        self._trips.schedule()
 
     def pause(self, seconds: float) -> None:
         super().pause(seconds)
-        self._line.nudge()
+        self._trips.schedule()
 
-    async def _exchange(self) -> float:
-        waiting, sent, self._sent = self._line.waiting(), self._sent, 0
-        pause = max(0.0, self._paused_until - self._loop.time())
-        [(granted, seconds)] = await asyncio.to_thread(
+    async def _round_trip(self) -> float:
+        waiters = self._trips.waiters()
+        sent, self._sent = self._sent, 0
+        pause = max(0.0, self._paused_until - anyio.current_time())
+        [(granted, seconds)] = await to_thread.run_sync(
             self._db.read,
-            "SELECT * FROM pace(?, ?, ?, ?, ?, ?, ?, ?)",
-            (*self._rule, self._holder, self._held, sent, len(waiting), pause),
+            "SELECT * FROM take_permits(?, ?, ?, ?, ?, ?, ?, ?)",
+            (*self._rate_limit, self._holder, self._held, sent, len(waiters), pause),
         )
         self._held += granted
-        for entry in waiting[:granted]:
-            self._line.grant(*entry)
-        return float(seconds) + random.uniform(0, _JITTER)
+        for waiter in waiters[:granted]:
+            self._trips.grant(waiter)
+        return float(seconds) + random.uniform(0, MAX_JITTER_SECONDS)
 
 
 class SharedLimiters:
@@ -161,9 +191,9 @@ class SharedLimiters:
 
     def __init__(self, db: Postgres) -> None:
         self._db = db
-        self._made: dict[tuple[str, float], SharedLimiter] = {}
+        self._limiters: dict[tuple[str, float], SharedLimiter] = {}
 
     def __call__(self, name: str, qps: float) -> SharedLimiter:
-        if (name, qps) not in self._made:
-            self._made[name, qps] = SharedLimiter(self._db, name, qps)
-        return self._made[name, qps]
+        if (name, qps) not in self._limiters:
+            self._limiters[name, qps] = SharedLimiter(self._db, name, qps)
+        return self._limiters[name, qps]

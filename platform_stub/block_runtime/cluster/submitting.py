@@ -9,7 +9,7 @@ import anyio
 from anyio import to_thread
 
 from block_runtime.calls.ledger import Ledger
-from block_runtime.cluster.attempt import QUEUE, SHARDS_AT_ONCE, WORKFLOW, Attempt
+from block_runtime.cluster.attempt import MAX_SHARDS_PER_WORKER, QUEUE, WORKFLOW, Attempt
 from block_runtime.cluster.database import RUN_IN_USE, DatabaseError
 from block_runtime.cluster.journal import SharedJournal
 from block_runtime.cluster.sharing import SharedLimiters
@@ -26,12 +26,13 @@ from block_runtime.store.outcomes import StoredOutcomes
 from block_runtime.store.store import in_use
 
 MAX_SHARD_ROWS = 64
-_POLL_SECONDS = 0.1
-_ALIVE = "SELECT id FROM workers WHERE seen + silence > now()"
+MIN_POLL_SECONDS = 0.1
+MAX_POLL_SECONDS = 2
+_LIVE_WORKERS = "SELECT id FROM workers WHERE last_heartbeat + takeover_after > now()"
 # Just after a restart of the database, every worker has been silent.
 _ANY_WORKER = """SELECT id FROM workers
-    WHERE greatest(seen, pg_postmaster_start_time()) + silence > now() LIMIT 1"""
-_DROP_LOST = f"DELETE FROM leases WHERE run = ? AND worker NOT IN ({_ALIVE})"
+    WHERE greatest(last_heartbeat, pg_postmaster_start_time()) + takeover_after > now() LIMIT 1"""
+_DROP_LOST_LEASES = f"DELETE FROM leases WHERE run = ? AND worker NOT IN ({_LIVE_WORKERS})"
 _CANCEL = "UPDATE attempts SET cancelled = true WHERE run = ? AND NOT ended RETURNING attempt"
 # A run's first shards go before the later shards of all others, so a small run need not wait.
 _ENQUEUE = f"""SELECT dbos.enqueue_workflow(
@@ -55,13 +56,13 @@ class RemoteRun(PreparedRun):
         super().__init__(description, options)
         self._cluster = cluster
         self._db = cluster.server
-        self._untold_shards: dict[int, range] = {}
+        self._unpublished_shards: dict[int, range] = {}
         """By first row, those whose rows have had no `RowFinished` yet."""
 
     async def submit(self) -> None:
         await to_thread.run_sync(self._enqueue)
         self.announce()
-        await self._tell_of_no_workers()
+        await self._warn_if_no_workers()
 
     async def execute(self) -> RunResult:
         await self.submit()
@@ -80,26 +81,29 @@ class RemoteRun(PreparedRun):
         while True:
             began = time.monotonic()
             self.result = await to_thread.run_sync(self._result_if_ended, abandon_on_cancel=True)
-            await self._tell_charges()
+            await self._publish_charges()
             if self.description.each is not None and self.listeners:
-                await self._tell_ended_rows()
+                await self._publish_ended_rows()
             if self.result:
                 return self.result
-            await self._tell_of_no_workers()
-            await anyio.sleep(max(_POLL_SECONDS, min(2, 5 * (time.monotonic() - began))))
+            await self._warn_if_no_workers()
+            pause = 5 * (time.monotonic() - began)  # so that a slow database is asked less often
+            await anyio.sleep(max(MIN_POLL_SECONDS, min(MAX_POLL_SECONDS, pause)))
 
     def _enqueue(self) -> None:
         for spent in self._cluster.spent(self.id):
             self.carry_over(*spent)
-        rows, workers = self.description.rows, len(self._db.read(_ALIVE))
+        rows, workers = self.description.rows, len(self._db.read(_LIVE_WORKERS))
         count = len(rows) or 1
-        size = min(MAX_SHARD_ROWS, ceil(count / SHARDS_AT_ONCE / max(1, workers)))
-        self._untold_shards = {first: rows[first : first + size] for first in range(0, count, size)}
-        shards = [(self.id, first, shard.stop) for first, shard in self._untold_shards.items()]
+        size = min(MAX_SHARD_ROWS, ceil(count / MAX_SHARDS_PER_WORKER / max(1, workers)))
+        self._unpublished_shards = {
+            first: rows[first : first + size] for first in range(0, count, size)
+        }
+        shards = [(self.id, first, shard.stop) for first, shard in self._unpublished_shards.items()]
         attempt = self.id, self.attempt, self.ledger.cap, self.ledger.spent
         try:
             self._db.write(
-                ("SELECT submit(?, ?, ?, ?)", [attempt]),
+                ("SELECT begin_attempt(?, ?, ?, ?)", [attempt]),
                 *self.beginning(self._cluster),
                 ("INSERT INTO shards VALUES (?, ?, ?)", shards),
                 (_ENQUEUE, [(size, self.id)]),
@@ -113,30 +117,30 @@ class RemoteRun(PreparedRun):
         query = "SELECT 1 FROM runs WHERE run = ? AND status = 'running'"
         return None if self._db.read(query, (self.id,)) else self._cluster.result(self.id)
 
-    async def _tell_of_no_workers(self) -> None:
+    async def _warn_if_no_workers(self) -> None:
         if not await to_thread.run_sync(self._db.read, _ANY_WORKER):
             message = "No worker is running, so the run waits. Start one with `exa-blocks worker`."
             self.report.notice(None, "no_workers", message)
 
-    async def _tell_charges(self) -> None:
+    async def _publish_charges(self) -> None:
         for node, spent, estimated in await to_thread.run_sync(self._cluster.spent, self.id):
             if usd := spent - self.report.by_node.get(node, ZERO):
                 self.carry_over(node, usd, estimated)
                 self.control.publish(Charged(node, (), usd, estimated))
 
-    async def _tell_ended_rows(self) -> None:
+    async def _publish_ended_rows(self) -> None:
         """A shard at a time, as all the rows may not fit in memory."""
-        ended = set(self._untold_shards)
+        ended = set(self._unpublished_shards)
         if not self.result:
             query = "SELECT first_row FROM shards WHERE run = ? AND report IS NOT NULL"
             ended &= {row for (row,) in await to_thread.run_sync(self._db.read, query, (self.id,))}
         rows, kinds = len(self.description.rows), self.plan.output_kinds
         stored = StoredOutcomes(self._db, self.id, self.attempt, rows, kinds)
         for first in sorted(ended):
-            shard = self._untold_shards[first]
+            shard = self._unpublished_shards[first]
             outcomes = await to_thread.run_sync(list, stored.between(shard.start, shard.stop))
             if self.result or all(outcome.status != "cancelled" for outcome in outcomes):
-                del self._untold_shards[first]
+                del self._unpublished_shards[first]
                 for index, outcome in zip(shard, outcomes, strict=True):
                     if outcome.status != "cancelled":
                         self.control.publish(RowFinished(index, outcome))
@@ -156,18 +160,20 @@ class ClusterJournal(SharedJournal):
         run = Run(description, **options)
         message = f"This run stays in this process and uses its keys, because {reason}."
 
-        def tell(event: Event) -> None:
+        def add_notice(event: Event) -> None:
             if type(event) is RunStarted:
                 run.report.notice(None, "runs_here", message)
 
-        run.listeners.append(tell)
+        run.listeners.append(add_notice)
         return run
 
     def cancel(self, run_id: str) -> None:
         """Have every worker stop. The run ends, with what was finished, once they all have."""
         run_id = self.find(run_id).run_id
-        if marked := self.server.exchange((_DROP_LOST, [(run_id,)]), (_CANCEL, [(run_id,)])):
-            Attempt(self.server, run_id, marked[0][0]).conclude()
+        if cancelled := self.server.execute(
+            (_DROP_LOST_LEASES, [(run_id,)]), (_CANCEL, [(run_id,)])
+        ):
+            Attempt(self.server, run_id, cancelled[0][0]).conclude()
         else:
             super().cancel(run_id)
 

@@ -2,20 +2,27 @@
 
 from __future__ import annotations
 
-import asyncio
 import math
 import os
 import socket
-from contextvars import Context
+from asyncio import get_running_loop
 from functools import lru_cache, partial
+from typing import NamedTuple
 
-from dbos import DBOS
+import anyio
+from anyio import to_thread
 
-from block_runtime.cluster.attempt import QUEUE, SHARDS_AT_ONCE, WORKFLOW, Attempt
+from block_runtime.cluster.attempt import MAX_SHARDS_PER_WORKER, Attempt
 from block_runtime.cluster.database import LEASE_LOST, Address, DatabaseError, Postgres, log
 from block_runtime.cluster.lease import Lease
-from block_runtime.cluster.liveness import Pulse, clear_queue
+from block_runtime.cluster.liveness import Heartbeat
 from block_runtime.cluster.shard import Shard
+from block_runtime.cluster.shard_queue import (
+    cancel_queued_shards,
+    join_queue,
+    leave_queue,
+    look_for_shards,
+)
 from block_runtime.cluster.sharing import SharedLimiters
 from block_runtime.engine.scheduler import GRACE_SECONDS
 from block_runtime.engine.state import CAPACITY
@@ -23,11 +30,18 @@ from block_runtime.errors import UsageError
 from block_runtime.money import as_text
 from block_runtime.results import Failure
 
-TAKEOVER = 15
-"""Seconds of silence after which a worker counts as lost."""
-_VERSION = "1"
-"""Of the workflow's arguments. DBOS's default, a hash of its source, strands shards on upgrades."""
-_POLL = 0.2
+TAKEOVER_SECONDS = 15
+"""The silence after which a worker counts as lost."""
+_LEASE_POLL_SECONDS = 0.2
+_RETRY_SECONDS = 1
+_WORKFLOW_END_SECONDS = 0.02
+"""About how long DBOS takes to note that a workflow has ended, and so that there is room."""
+
+
+class _DequeuedShard(NamedTuple):
+    attempt: Attempt
+    rows: range
+    ended: anyio.Event
 
 
 class Worker:
@@ -38,128 +52,127 @@ class Worker:
         address: Address,
         *,
         capacity: int = CAPACITY,
-        takeover: float = TAKEOVER,
+        takeover_seconds: float = TAKEOVER_SECONDS,
         allow_private: bool = False,
     ) -> None:
         self.id = f"{socket.gethostname()}-{os.getpid()}-{os.urandom(2).hex()}"
         self._address = address
         self._allow_private = allow_private
         self._capacity = capacity
-        self._takeover = takeover
-        self._journal_db, self._limits_db = self._connect(), self._connect()
-        self._limiters = SharedLimiters(self._limits_db)
-        self._attempt = lru_cache(2 * SHARDS_AT_ONCE)(partial(Attempt, self._journal_db))
+        self._takeover_seconds = takeover_seconds
+        self._limiters = SharedLimiters(self._connect())
+        self._attempt = lru_cache(2 * MAX_SHARDS_PER_WORKER)(partial(Attempt, self._connect()))
         self._shards: dict[str, Shard] = {}
-        self._busy: set[asyncio.Task[bool]] = set()
-        self._stopping = asyncio.Event()
+        """Those under way, by the id of their lease."""
+        self._stopping = False
+        self._to_run, self._dequeued = anyio.create_memory_object_stream[_DequeuedShard](math.inf)
 
     async def serve(self) -> None:
-        """Work until `stop`."""
-        loop = asyncio.get_running_loop()
+        """Work until `stop`. Raises `UsageError` if the database cannot be reached at the start."""
+        loop = get_running_loop()
 
         def cancel(lease_id: str) -> None:
+            """Called on another thread, which must not wait for a busy event loop."""
             if shard := self._shards.get(lease_id):
                 loop.call_soon_threadsafe(shard.cancel)
 
-        pulse = Pulse(self._connect(), self.id, self._takeover, cancel)
-        await self._launch()
-        pulse.start()
+        heartbeat = Heartbeat(self._connect(), self.id, self._takeover_seconds, cancel)
+        await join_queue(self._address, self.id, self._workflow)
+        heartbeat.start()
         log.info("Worker %s is ready, on %s.", self.id, self._address)
-        await self._stopping.wait()
+        async with anyio.create_task_group() as deadline:
+            async with anyio.create_task_group() as shards, self._dequeued:
+                async for dequeued in self._dequeued:
+                    shards.start_soon(self._work_on, dequeued)
+                deadline.start_soon(self._wind_down)
+            deadline.cancel_scope.cancel()
+        await to_thread.run_sync(heartbeat.stop)
+        await leave_queue()
+        heartbeat.sign_off()
+
+    def stop(self) -> None:
         log.info(
             "Stopping: rows under way get %d s to end. A second Ctrl-C ends it now.", GRACE_SECONDS
         )
-        for shard in self._shards.values():
-            shard.wind_down(GRACE_SECONDS)
-        await asyncio.gather(*self._busy)
-        await asyncio.to_thread(pulse.end)
-        await asyncio.to_thread(DBOS.destroy)
-        pulse.sign_off()
-
-    def stop(self) -> None:
-        self._stopping.set()
+        self._stopping = True
+        self._to_run.close()
 
     def _connect(self) -> Postgres:
-        return Postgres(self._address, patience=math.inf)
+        return Postgres(self._address, max_outage_seconds=math.inf)
 
-    async def _launch(self) -> None:
-        DBOS(
-            config={
-                "name": "exa-blocks",
-                "system_database_url": self._address.for_dbos(),
-                "executor_id": self.id,
-                "application_version": _VERSION,
-                "sys_db_pool_size": 3,
-                "log_level": "ERROR",
-            }
-        )
+    async def _wind_down(self) -> None:
+        for shard in self._shards.values():
+            shard.wind_down()
+        await anyio.sleep(GRACE_SECONDS)
+        for shard in self._shards.values():
+            shard.control.stop()
 
-        @DBOS.workflow(name=WORKFLOW, max_recovery_attempts=None)
-        async def shard(run_id: str, attempt_id: str, first: int, end: int) -> None:
-            # In a context of its own, as its checkpoints are the journal's, and not DBOS's steps.
-            work = self._see_through(self._attempt(run_id, attempt_id), range(first, end))
-            self._busy.add(task := asyncio.create_task(work, context=Context()))
-            task.add_done_callback(self._busy.discard)
-            if not await task:
-                await asyncio.Future()  # it stays pending, for another worker
-            task.get_loop().call_later(0.02, self._look_for_more, context=Context())
+    async def _workflow(self, run_id: str, attempt_id: str, rows: range) -> None:
+        """Return once the shard has ended. If this worker stops first, it stays for another.
 
-        DBOS.launch()
-        await DBOS.register_queue_async(
-            QUEUE, worker_concurrency=SHARDS_AT_ONCE, polling_interval_sec=_POLL
-        )
+        The shard runs in a task of `serve`, outside the workflow's context, as its checkpoints are
+        the journal's and not DBOS's steps.
+        """
+        ended = anyio.Event()
+        if not self._stopping:
+            self._to_run.send_nowait(_DequeuedShard(self._attempt(run_id, attempt_id), rows, ended))
+        await ended.wait()
 
-    def _look_for_more(self) -> None:
-        if not self._stopping.is_set():
-            DBOS.wake_queue(QUEUE)
-
-    async def _see_through(self, attempt: Attempt, rows: range) -> bool:
-        """True once the shard needs no more work, and False if this worker stops first."""
-        while not self._stopping.is_set():
-            lease = Lease(attempt, rows)
+    async def _work_on(self, shard: _DequeuedShard) -> None:
+        """Try until the shard needs no more work, or this worker stops."""
+        while not (self._stopping or shard.ended.is_set()):
+            lease = Lease(shard.attempt, shard.rows)
             try:
-                price = await asyncio.to_thread(attempt.price, rows)
-                verdict = await asyncio.to_thread(lease.take, self.id, price)
-                if verdict == "wait":
-                    await asyncio.sleep(_POLL)
-                    continue
-                if verdict == "go" and not await self._run(lease):
-                    continue
-                if await asyncio.to_thread(attempt.conclude):
-                    log.info("Run %s has ended.", attempt.run_id)
-                if verdict == "over":
-                    await asyncio.to_thread(clear_queue, attempt)
-                return True
+                if await self._try_shard(lease):
+                    shard.ended.set()
             except Exception as error:
                 if isinstance(error, DatabaseError) and error.state == LEASE_LOST:
                     log.info("%s: given up, as this worker was silent too long.", lease)
                 else:
                     log.exception("%s: it failed, and will be tried again.", lease)
-                    await asyncio.sleep(1)
-                await asyncio.to_thread(lease.drop)
-        return False
+                    await anyio.sleep(_RETRY_SECONDS)
+                await to_thread.run_sync(lease.drop)
+        await anyio.sleep(_WORKFLOW_END_SECONDS)
+        if not self._stopping:
+            look_for_shards()
 
-    async def _run(self, lease: Lease) -> bool:
+    async def _try_shard(self, lease: Lease) -> bool:
+        """Whether the shard needs no more work. If it was the last, this ends its run too."""
+        attempt = lease.attempt
+        estimate = await to_thread.run_sync(attempt.estimate_for, lease.rows)
+        answer = await to_thread.run_sync(lease.take, self.id, estimate)
+        if answer == "wait":
+            await anyio.sleep(_LEASE_POLL_SECONDS)
+            return False
+        if answer == "granted" and not await self._run_shard(lease):
+            return False
+        if await to_thread.run_sync(attempt.conclude):
+            log.info("Run %s has ended.", attempt.run_id)
+        if answer == "attempt_over":
+            await to_thread.run_sync(cancel_queued_shards, attempt)
+        return True
+
+    async def _run_shard(self, lease: Lease) -> bool:
         """Whether the shard has ended."""
         try:
-            shard = await asyncio.to_thread(
+            shard = await to_thread.run_sync(
                 Shard, lease, self._limiters, self._capacity, self._allow_private
             )
         except UsageError as error:
             log.warning("%s: %s", lease, error.message)
             message = f"On the worker {socket.gethostname()}: {error.message}"
             report = {"refusal": Failure(None, [], error.code, message)}
-            await asyncio.to_thread(lease.finish, report)
+            await to_thread.run_sync(lease.finish, report)
             return True
-        if self._stopping.is_set():
-            await asyncio.to_thread(lease.hand_back)
+        if self._stopping:
+            await to_thread.run_sync(lease.hand_back)
             return False
         self._shards[lease.id] = shard
         try:
             result = await shard.execute()
         finally:
             del self._shards[lease.id]
-        ended = await asyncio.to_thread(shard.hand_in)
+        ended = await to_thread.run_sync(shard.end_lease)
         status = result.status if ended else "handed back"
         log.info("%s: %s, $%s.", lease, status, as_text(result.cost.usd))
         return ended
