@@ -5,8 +5,13 @@ from decimal import Decimal
 from pathlib import Path
 
 from block_runtime import Graph
+from exa_blocks.sandbox import Page
 
 ROW_PRICE = Decimal("0.008")
+PAGES = [
+    Page(f"https://example.org/{n}", f"Firm{n}", f"Firm{n} makes widgets in region{n % 5}.")
+    for n in range(200)
+]
 FIRMS = Graph.from_dict(
     {
         "version": 1,

@@ -3,7 +3,8 @@ import os
 import pytest
 
 from block_runtime.journal import open_journal
-from exa_blocks.sandbox import Page, Sandbox
+from exa_blocks.sandbox import Sandbox
+from tests.cluster.batches import PAGES
 from tests.cluster.fleet import Fleet
 from tests.cluster.postgres import Postgres, programs
 
@@ -32,11 +33,7 @@ def workers(postgres, tmp_path_factory):
 
 @pytest.fixture
 def box():
-    pages = [
-        Page(f"https://example.org/{n}", f"Firm{n}", f"Firm{n} makes widgets in region{n % 5}.")
-        for n in range(200)
-    ]
-    with Sandbox(pages, as_live=True) as sandbox:
+    with Sandbox(PAGES, as_live=True) as sandbox:
         yield sandbox
 
 

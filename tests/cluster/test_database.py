@@ -26,10 +26,11 @@ from block_runtime.cluster.sharing import SharedLedger, SharedLimiter
 from block_runtime.engine.report import Report
 from block_runtime.errors import OverBudget, UsageError
 from block_runtime.journal import open_journal
-from block_runtime.results import Failure
+from block_runtime.results import Failure, Outcome
+from block_runtime.store.outcomes import same_outcome
 from exa_blocks.cli import main
 from tests.cluster.batches import FIRMS
-from tests.cluster.fleet import until
+from tests.cluster.fleet import Fleet, until
 
 ECHO = Graph.from_dict(
     {
@@ -188,6 +189,31 @@ async def test_one_process_ends_a_run(idle):
         assert sum(threads.map(Attempt.conclude, [lease.attempt] * 4)) == 1
 
 
+async def ended_row_of_a_shard_that_waits(journal):
+    [lease] = await leases(journal, 1, 1)
+    attempt, outcome = lease.attempt, Outcome("ok", {"n": 7}, (), None)
+    lease.write(same_outcome(attempt.run_id, attempt.id, lease.rows, outcome))
+    lease.hand_back()
+    return attempt
+
+
+async def test_a_cancel_keeps_the_rows_of_a_shard_that_waits_for_a_takeover(idle):
+    attempt = await ended_row_of_a_shard_that_waits(idle)
+    idle.cancel(attempt.run_id)
+
+    assert (idle.result().status, idle.result().outputs) == ("cancelled", {"n": [7]})
+
+
+async def test_a_row_of_a_shard_that_the_next_worker_refuses_counts_as_failed(idle):
+    attempt = await ended_row_of_a_shard_that_waits(idle)
+    lease = Lease(attempt, range(1))
+    lease.take("test", 0)
+    lease.finish({"refusal": Failure(None, [], "missing_key", "It has no key.")})
+    attempt.conclude()
+
+    assert (idle.result().ok_rows, idle.result().rows[0].status) == (0, "failed")
+
+
 async def test_a_result_that_is_too_large_still_ends_the_run(idle, monkeypatch):
     [lease] = await leases(idle, 1, 1)
     report = Report()
@@ -198,6 +224,26 @@ async def test_a_result_that_is_too_large_still_ends_the_run(idle, monkeypatch):
 
     assert idle.find().status == "failed"
     assert "at most 500 MB" in idle.result().errors[0].message
+
+
+def test_a_worker_that_loses_its_database_as_it_starts_says_so_plainly(postgres, tmp_path):
+    """Its own three connections are made, and those of DBOS are refused."""
+    with psycopg.connect(postgres.url("postgres"), autocommit=True) as admin:
+        admin.execute("CREATE ROLE few LOGIN PASSWORD 's3cret'")
+        admin.execute("CREATE DATABASE few OWNER few")
+        url = f"postgresql://few:s3cret@127.0.0.1:{postgres.port}/few"
+        open_journal(url).server.close()
+        admin.execute("ALTER ROLE few CONNECTION LIMIT 3")
+    worker = Fleet(url, tmp_path).start()
+    try:
+        assert worker.wait(60) == 2
+    finally:
+        worker.kill()
+
+    [line] = worker.log.read_text().splitlines()
+    assert line.startswith("Error (database_unreachable): Cannot connect to 127.0.0.1:")
+    assert "too many connections" in line
+    assert "s3cret" not in line
 
 
 def test_a_newer_format_is_refused(idle, postgres):

@@ -8,13 +8,15 @@ from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
+from dbos import DBOSClient
 
 from block_runtime import Credentials, Graph, run
+from block_runtime.cluster.shard_queue import CLEAN_UP
 from block_runtime.errors import UsageError
 from block_runtime.events import Charged, RowFinished
 from exa_blocks.cli import main
-from exa_blocks.sandbox import Fault
-from tests.cluster.batches import FIRMS, ROW_PRICE, codes, files, firms, repeats, texts
+from exa_blocks.sandbox import Fault, Sandbox
+from tests.cluster.batches import FIRMS, PAGES, ROW_PRICE, codes, files, firms, repeats, texts
 from tests.cluster.fleet import until
 
 
@@ -165,6 +167,42 @@ async def test_a_sandbox_run_never_uses_the_workers_keys(fleet, journal, box):
     result = await journal.new_run(FIRMS, {"firm": "asyncio"}, credentials=sandboxed).execute()
 
     assert (result.status, len(result.outputs["text"]), box.count()) == ("ok", 1, 0)
+
+
+@pytest.mark.parametrize("mode", ["live", "sandbox"])
+async def test_a_worker_whose_base_urls_would_change_the_mode_refuses(fleet, journal, box, mode):
+    with Sandbox(PAGES) as served:
+        meant, other = (box, served) if mode == "live" else (served, box)
+        fleet.use(other.variables)
+        submitter = Credentials(variables=meant.variables)
+        result = await journal.new_run(FIRMS, each=firms(3), credentials=submitter).execute()
+
+        assert (result.status, codes(result.errors)) == ("failed", ["wrong_sandbox"])
+        assert f"is a {mode} run" in result.errors[0].message
+        assert (box.count(), served.count()) == (0, 0)
+
+        fleet.use(meant.variables)
+        assert (await journal.resume(result.run_id).execute()).outputs == {"text": texts(3)}
+        assert journal.find(result.run_id).sandbox == (mode == "sandbox")
+
+
+async def test_the_queue_keeps_ended_shards_for_a_day(fleet, journal):
+    old, recent = [await journal.new_run(FIRMS, {"firm": "firm1"}).execute() for _ in range(2)]
+    backdate = """UPDATE dbos.workflow_status SET completed_at = completed_at - 25 * 3600 * 1000
+        WHERE workflow_uuid LIKE ? AND status = 'SUCCESS' RETURNING 1"""
+    until(lambda: journal.db.read(backdate, (f"{old.run_id}-%",)))
+
+    def clean_up():
+        client = DBOSClient(system_database_url=journal.server.address.for_dbos())
+        try:
+            client.trigger_schedule(CLEAN_UP).get_result(polling_interval_sec=0.1)
+        finally:
+            client.destroy()
+
+    await asyncio.to_thread(clean_up)
+    kept = journal.db.read("SELECT split_part(workflow_uuid, '-', 1) FROM dbos.workflow_status")
+    assert ((old.run_id,) in kept, (recent.run_id,) in kept) == (False, True)
+    assert journal.result(old.run_id) == old
 
 
 async def test_blocks_give_every_output_where_a_person_is_to_look(fleet, journal):
