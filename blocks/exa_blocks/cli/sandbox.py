@@ -50,6 +50,11 @@ def _faults(ctx: click.Context, option: click.Parameter, given: tuple[str, ...])
     help="Enforce rate limits, with this many searches a second. Exa allows 10.",
 )
 @click.option("--retired", is_flag=True, help="Answer 410 on deprecated endpoints.")
+@click.option(
+    "--as-live",
+    is_flag=True,
+    help="Let the runs that use it count as live runs, which really send their POSTs.",
+)
 @click.option("--json", "as_json", is_flag=True, help="Print the address and variables as JSON.")
 def sandbox(
     docs: Path | None,
@@ -60,6 +65,7 @@ def sandbox(
     seed: int,
     qps: float | None,
     retired: bool,
+    as_live: bool,
     as_json: bool,
 ) -> None:
     """Serve a free local stand-in for Exa and the other providers.
@@ -70,7 +76,14 @@ def sandbox(
 
     delays = (delay, delay + jitter)
     with Sandbox(
-        docs, port=port, seed=seed, delay=delays, faults=faults, qps=qps, retired=retired
+        docs,
+        port=port,
+        seed=seed,
+        delay=delays,
+        faults=faults,
+        qps=qps,
+        retired=retired,
+        as_live=as_live,
     ) as box:
         with suppress(KeyboardInterrupt):
             if as_json:
@@ -78,6 +91,10 @@ def sandbox(
             else:
                 click.echo(box.label, err=True)
                 click.echo(f"Serving {len(box.index.pages)} pages at {box.url}\n", err=True)
+                if as_live:
+                    click.echo(
+                        "Runs count as live: they send requests with side effects.\n", err=True
+                    )
                 line = '$env:{}="{}"' if os.name == "nt" else "export {}={}"
                 click.echo("\n".join(line.format(*pair) for pair in box.variables.items()))
                 click.echo("\nSet these in another terminal. Ctrl-C stops the sandbox.", err=True)

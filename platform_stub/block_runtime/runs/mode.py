@@ -35,7 +35,12 @@ def leads_to_sandbox(plan: Plan, credentials: Credentials) -> bool:
 
     if not any(is_served_sandbox(credentials.setting(p.url_variable) or "") for p in local):
         return False
-    return not any(credentials.is_billed(provider, name) for provider, name in plan.providers)
+    # A web hook has no base URL. Its key pays for nothing, and a sandbox run never sends it.
+    return not any(
+        credentials.is_billed(provider, name)
+        for provider, name in plan.providers
+        if provider.base_url or credentials.setting(provider.url_variable)
+    )
 
 
 def check_mode(run: RunDescription, credentials: Credentials) -> None:

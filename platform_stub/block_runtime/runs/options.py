@@ -101,7 +101,7 @@ def amend(stored: RunDescription, secrets: Mapping[str, Any], options: Options) 
         raise UsageError(f"A resume cannot change `{fixed[0]}`. Start a new run.")
     if options.get("sandbox") and not stored.sandboxed:
         raise wrong_mode(stored, "Leave out --sandbox.")
-    if stored.replaced and "replace" not in options:
+    if stored.replaced and options.get("replace") is None:
         raise UsageError(
             f"This run had '{stored.replaced[0]}' replaced, and would now run the real block. "
             "Resume it from Python with `replace`, which may be {} if you want that.",
@@ -158,7 +158,8 @@ def _take_settings(run: RunDescription, options: Options, credentials: Credentia
         run.cache_seconds, run.cache_file = (cache.ttl, cache.own_file) if cache else (0, None)
     run.cache_seconds = options.get("cache_seconds", run.cache_seconds)
     run.allow_private = options.get("allow_private", run.allow_private)
-    if not (run.allow_private or options.get("sandbox")):
+    starts_own_sandbox = run.sandboxed and not (run.served_sandbox or credentials.sandbox)
+    if not (run.allow_private or starts_own_sandbox):  # a sandbox reads no environment
         run.allow_private = credentials.setting(ALLOW_PRIVATE) == "1"
     run.resend = options.get("resend", False)
     run.capacity = max(1, options.get("capacity", run.capacity))
