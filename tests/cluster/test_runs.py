@@ -18,6 +18,7 @@ from exa_blocks.cli import main
 from exa_blocks.sandbox import Fault, Sandbox
 from tests.cluster.batches import FIRMS, PAGES, ROW_PRICE, codes, files, firms, repeats, texts
 from tests.cluster.fleet import until
+from tests.journal.stored import unpacked_blobs
 
 
 def without_id(result):
@@ -216,7 +217,7 @@ async def test_blocks_give_every_output_where_a_person_is_to_look(fleet, journal
 
 async def test_no_key_or_secret_enters_the_database(fleet, journal, box, postgres):
     fleet.use(box.variables | {"EXA_API_KEY": "workers-own-key"})
-    await journal.new_run(FIRMS, each=[{"firm": "firm1 needle"}]).execute()
+    await journal.new_run(FIRMS, each=[{"firm": "firm1 needle" + " hay" * 99}]).execute()
     secret = Graph.from_dict(FIRMS.to_dict() | {"inputs": {"firm": {"secret": True}}})
     credentials = Credentials(variables=box.variables)
     here = await journal.new_run(secret, {"firm": "hush-hush"}, credentials=credentials).execute()
@@ -225,10 +226,12 @@ async def test_no_key_or_secret_enters_the_database(fleet, journal, box, postgre
     assert (here.status, codes(here.notices)[0]) == ("ok", "runs_here")
     assert journal.find(here.run_id).status == "ok"
     dump = postgres.dump(fleet.url)
-    assert b"needle".hex() in dump
+    unpacked = unpacked_blobs(dump)
+    assert b"needle" in unpacked
     for text in ("workers-own-key", "hush-hush", box.variables["EXA_API_KEY"]):
         assert text not in dump
         assert text.encode().hex() not in dump
+        assert text.encode() not in unpacked
 
 
 def test_the_builder_runs_on_workers(fleet, box):

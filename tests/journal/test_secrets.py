@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from block_runtime import Block, Schema, SchemaField, UsageError
 from block_runtime.masking import SecretMarks
 from tests.engine.blocks import codes, node
+from tests.journal.stored import all_bytes
 
 TOKEN = 'tok/é"n+0123456789'
 
@@ -22,12 +23,6 @@ class Login(Block):
 
     async def run(self, inputs, ctx):
         yield "length", len(inputs.password)
-
-
-def stored(journal):
-    return b"".join(
-        path.read_bytes() for path in journal.path.parent.glob("journal.db*") if path.is_file()
-    )
 
 
 def posting(shop):
@@ -52,8 +47,29 @@ async def test_a_secret_is_stored_nowhere_and_asked_for_again(shop, token, refus
     assert result.outputs["bought"] == token
     assert "0123456789" in result.outputs["posted"] == result.outputs["said"]
     assert (shop.posted.total(), shop.bought.total()) == (1, 1 + len(refusing))
-    assert b"0123456789" not in stored(shop.journal)
+    assert b"0123456789" not in all_bytes(shop.journal)
     assert "0123456789" not in json.dumps(list(shop.journal.export()))
+
+
+@pytest.mark.parametrize("words", [60, 2000])
+@pytest.mark.parametrize("refusing", [{}, {"/buy": 400}])
+async def test_a_secret_is_in_no_compressed_value(shop, words, refusing):
+    nodes = {
+        "say": node(
+            "text.template",
+            {"template": "{{ p }}{{ t }}"},
+            values__t="inputs.token",
+            values__p="inputs.padding",
+        ),
+        "post": node("post", a="say.text", b="say.text"),
+    }
+    inputs = {"token": {"secret": True}, "padding": {}}
+    built = shop.graph(nodes, {"said": "say.text", "posted": "post.out"}, inputs=inputs)
+    shop.refusing, padding = refusing, "word " * words
+    await shop.run(built, {"token": TOKEN}, each=[{"padding": padding}])
+    stored = all_bytes(shop.journal)
+    assert f"{padding}<secret token ".encode() in stored
+    assert b"0123456789" not in stored
 
 
 async def test_an_input_linked_to_a_secret_pin_is_secret_at_any_depth(shop):
@@ -67,7 +83,7 @@ async def test_an_input_linked_to_a_secret_pin_is_secret_at_any_depth(shop):
     built = shop.graph(nodes, {"length": "in.length"}, Login, inputs={"pin": {}})
     assert (await shop.run(built, {"pin": TOKEN})).outputs == {"length": len(TOKEN)}
     assert shop.journal.request().secrets == ["pin"]
-    assert b"0123456789" not in stored(shop.journal)
+    assert b"0123456789" not in all_bytes(shop.journal)
 
 
 @pytest.mark.parametrize(("refusing", "errors"), [({}, []), ({"/post": 500}, ["maybe_sent"])])
@@ -87,7 +103,7 @@ async def test_a_secret_column_needs_its_rows_again(shop):
         await shop.resume()
     assert (await shop.resume(each=rows)).outputs == first.outputs
     assert shop.posted.total() == 3
-    assert b"0123456789" not in stored(shop.journal)
+    assert b"0123456789" not in all_bytes(shop.journal)
 
 
 async def test_a_resume_takes_no_other_input(shop):
