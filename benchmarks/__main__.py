@@ -6,16 +6,23 @@ from pathlib import Path
 
 import click
 
-from benchmarks import calls, engine, shell
+from benchmarks import calls, engine, real_rows, shell
 from benchmarks.chart import chart
 from benchmarks.measure import Row
 
 PARTS = {
     part.__name__: part
     for part in (
-        *(engine.engine, engine.journal, engine.scaling),
-        *(calls.search_cpu, calls.throughput, calls.rate_limits),
-        *(shell.start_up, shell.many_rows),
+        real_rows.real_rows,
+        real_rows.many_real_rows,
+        calls.rate_limits,
+        calls.search_cpu,
+        calls.throughput,
+        engine.engine,
+        engine.journal,
+        engine.scaling,
+        shell.start_up,
+        shell.many_rows,
     )
 }
 

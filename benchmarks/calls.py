@@ -50,7 +50,7 @@ async def search_cpu() -> AsyncIterator[Row]:
 
         taken = await medians({"ours": ours, "theirs": theirs}, 9, time.process_time)
     mine, peer = (seconds / count * 1000 for seconds in taken.values())
-    yield Row("CPU for a search, 42 KB reply", "ms", mine, "shared AsyncExa", peer, 2)
+    yield Row("CPU for a search, 42 KB reply", "ms", mine, "shared AsyncExa", peer, 2.5)
 
 
 async def throughput() -> AsyncIterator[Row]:

@@ -43,7 +43,7 @@ async def engine() -> AsyncIterator[Row]:
     for shape, size, rounds in SHAPES:
         taken = await medians(_works(shape, size), rounds)
         each = {name: seconds / size * 1e6 for name, seconds in taken.items()}
-        for peer, goal in (("pydantic-graph", 3), ("LangGraph", 6)):
+        for peer, goal in (("pydantic-graph", 7), ("LangGraph", 7)):
             yield Row(f"A firing, {shape} of {size:,}", "µs", each["ours"], peer, each[peer], goal)
 
 
@@ -55,7 +55,7 @@ async def journal() -> AsyncIterator[Row]:
                 taken = await medians(_works(shape, size, ours, saver), rounds)
         each = {name: seconds / size * 1e6 for name, seconds in taken.items()}
         work = f"With a journal, {shape} of {size:,}"
-        yield Row(work, "µs", each["ours"], "LangGraph on SQLite", each["LangGraph"], 10)
+        yield Row(work, "µs", each["ours"], "LangGraph on SQLite", each["LangGraph"], 15)
 
 
 async def scaling() -> AsyncIterator[Row]:

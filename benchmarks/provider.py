@@ -2,9 +2,11 @@
 
 `/MS/search` answers after MS milliseconds. Under `/limited`, delays are uneven and Exa's rate
 limits are enforced over a sliding second. Under `/large`, each page holds 1 MB of text.
+Under `/real`, each holds 10 KB from real web pages, so that it compresses as theirs do.
 """
 
 import asyncio
+import gzip
 import json
 import random
 import socket
@@ -14,12 +16,16 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import count, cycle
+from pathlib import Path
 
 from aiohttp import web
 
 LIMITS = {"search": 10, "contents": 100}
 SENTENCE = "The tide turns the turbine twice a day, and the grid takes it. "
 LARGE = 1_000_000
+_LABEL_CHARACTERS = len("https://site0.example/00000000 ")
+WEB_PAGES = Path(__file__).resolve().parents[2] / "shared/data/evidence/claims.json.gz"
 
 
 def uneven_delay(subject: str) -> float:
@@ -49,8 +55,21 @@ def reply(urls: list[str], characters: int = 4000) -> bytes:
     ).encode()
 
 
+def real_replies() -> Iterator[bytes]:
+    """Replies of ten pages. No two pages are the same, and text repeats only after 27 replies."""
+    claims = json.loads(gzip.decompress(WEB_PAGES.read_bytes()))
+    text = " ".join(dict.fromkeys(sentence for claim in claims for sentence in claim["page"]))
+    size = 10_000 - _LABEL_CHARACTERS
+    parts = [text[start : start + size] for start in range(0, len(text) - size, size)]
+    encoded = cycle([json.dumps(part, ensure_ascii=False)[1:].encode() for part in parts])
+    for number in count():
+        # Each text begins with its page's own address, and the real text is spliced in behind that.
+        *starts, end = reply(result_urls(f"{number:08}"), _LABEL_CHARACTERS).split(b'"}')
+        yield b"}".join([*(start + next(encoded) for start in starts), end])
+
+
 def serve() -> None:
-    canned, refused = reply(result_urls("page")), []
+    canned, real, refused = reply(result_urls("page")), real_replies(), []
     arrivals = {endpoint: deque([0.0] * limit, limit) for endpoint, limit in LIMITS.items()}
 
     async def handle(request: web.BaseRequest) -> web.Response:
@@ -67,6 +86,8 @@ def serve() -> None:
             urls = data.get("urls") or result_urls(data["query"])
             body = reply(urls)
             await asyncio.sleep(uneven_delay(data.get("query") or urls[0]))
+        elif mode == "real":
+            body = next(real)
         elif mode == "large":
             data = json.loads(asked)
             body = reply(data.get("urls") or result_urls(data["query"]), LARGE)
