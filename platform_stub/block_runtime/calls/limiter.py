@@ -29,8 +29,10 @@ class Limiter:
         self._paused_until = 0.0
 
     async def acquire(self) -> None:
+        if not self._turn.locked() and not self._seconds_to_wait():
+            return
         async with self._turn:
-            while wait := max(0, self._paused_until - self._loop.time()) or self._permits.take():
+            while wait := self._seconds_to_wait():
                 await anyio.sleep(wait)
 
     def release(self, sent: bool) -> None:
@@ -49,6 +51,10 @@ class Limiter:
     def pause(self, seconds: float) -> None:
         """Hold every call back, as the provider asked."""
         self._paused_until = max(self._paused_until, self._loop.time() + seconds)
+
+    def _seconds_to_wait(self) -> float:
+        """0 if it took a permit."""
+        return max(0, self._paused_until - self._loop.time()) or self._permits.take()
 
 
 @dataclass(slots=True)

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import json
+import math
 import os
+import time
 from collections.abc import Callable
 from contextvars import ContextVar
 from functools import lru_cache
@@ -58,8 +60,8 @@ class Transport:
         try:
             url = URL(address)
             who = (url.host or who) if call.whole_url else who
-            with anyio.fail_after(seconds):
-                return await self._follow(call, url, headers, key, guarded, on_event)
+            deadline = time.monotonic() + seconds
+            return await self._follow(call, url, headers, key, guarded, on_event, deadline)
         except TimeoutError:
             message = f"{who} did not answer in {seconds:g} s. Try again, or set `timeout` higher."
             raise ProviderError(message, "timeout") from None
@@ -86,6 +88,7 @@ class Transport:
         key: str | None,
         guarded: bool,
         on_event: Callable[[Any], None],
+        deadline: float,
     ) -> Reply:
         method, body = call.method, call.body
         if call.json is not None:
@@ -96,11 +99,18 @@ class Transport:
         for _ in range(MAX_REDIRECTS + 1):
             if url.scheme not in ("http", "https") or not url.host:
                 raise ProviderError("The address is no http or https URL.", "invalid_url")
-            proxy = _proxy(url.scheme, url.host, url.port, *map(os.environ.get, _PROXY_VARIABLES))
+            proxy = _proxy(url.scheme, url.host, url.port)
             if guarded and proxy:
-                await check_proxied(url.host)
+                with anyio.fail_after(deadline - time.monotonic()):
+                    await check_proxied(url.host)
             async with self._session(guarded and not proxy).request(
-                method, url, data=body, headers=headers, proxy=proxy, allow_redirects=False
+                method,
+                url,
+                data=body,
+                headers=headers,
+                proxy=proxy,
+                allow_redirects=False,
+                timeout=_until(deadline),
             ) as response:
                 if response.status not in _REDIRECTS or "Location" not in response.headers:
                     return await _read(call, response, key, on_event)
@@ -118,10 +128,14 @@ class Transport:
             self._sessions[guarded] = aiohttp.ClientSession(
                 connector=_Connector(limit=0, socket_factory=public_socket if guarded else None),
                 cookie_jar=aiohttp.DummyCookieJar(),
-                timeout=aiohttp.ClientTimeout(),
                 headers={"User-Agent": "exa-blocks"},
             )
         return self._sessions[guarded]
+
+
+def _until(deadline: float) -> aiohttp.ClientTimeout:
+    """aiohttp's own timer takes a fraction of a cancel scope's time. To it, 0 means no limit."""
+    return aiohttp.ClientTimeout(max(deadline - time.monotonic(), 1e-6), ceil_threshold=math.inf)
 
 
 _HARMLESS_HEADERS = ("accept", "content-type", "user-agent")
@@ -130,11 +144,17 @@ _PROXY_VARIABLES = [
 ]
 
 
+def _proxy(scheme: str, host: str, port: int | None) -> str | None:
+    if host in ("127.0.0.1", "localhost", "::1"):
+        return None
+    return _proxy_under_settings(scheme, host, port, *map(os.environ.get, _PROXY_VARIABLES))
+
+
 @lru_cache(1024)
-def _proxy(scheme: str, host: str, port: int | None, *_settings: str | None) -> str | None:
+def _proxy_under_settings(scheme: str, host: str, port: int | None, *_: str | None) -> str | None:
     """aiohttp's `trust_env` would look this up in a thread for every call, and send `.netrc`."""
     proxy = getproxies().get(scheme)
-    if not proxy or host in ("127.0.0.1", "localhost", "::1") or proxy_bypass(f"{host}:{port}"):
+    if not proxy or proxy_bypass(f"{host}:{port}"):
         return None
     return proxy if "://" in proxy else f"http://{proxy}"
 
