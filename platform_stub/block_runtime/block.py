@@ -50,6 +50,8 @@ def SchemaField(
     if placeholder is not None:
         extra["placeholder"] = placeholder
     extra |= {mark: True for mark, given in {"each": each, "gate": gate}.items() if given}
+    if type(default) in (list, dict) and not default:  # pydantic would deep-copy it in each firing
+        extra["default"], default_factory, default = default, type(default), PydanticUndefined
     if default_factory:
         constraints["default_factory"] = default_factory
     return Field(default, description=description, json_schema_extra=extra, **constraints)

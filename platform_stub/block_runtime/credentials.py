@@ -76,7 +76,7 @@ class Credentials:
 
     def is_local(self, provider: Provider) -> bool:
         """Whether the provider's base URL is set to this machine."""
-        return bool(_LOOPBACK.match(self.setting(provider.url_variable) or ""))
+        return is_loopback(self.setting(provider.url_variable) or "")
 
     def is_billed(self, provider: Provider, name: str | None = None) -> bool:
         """Whether a call would take a real key to another machine."""
@@ -131,6 +131,11 @@ class Credentials:
     @cached_property
     def _stored(self) -> dict[str, str]:
         return stored_keys()
+
+
+@lru_cache
+def is_loopback(url: str) -> bool:
+    return bool(_LOOPBACK.match(url))
 
 
 @lru_cache

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal, InvalidOperation
+from functools import lru_cache
 
 ZERO = Decimal(0)
 DEFAULT_CAP = Decimal(5)
@@ -12,8 +13,14 @@ _PRECISION = Decimal("1e-10")
 
 def dollars(amount: object) -> Decimal | None:
     """The amount in a number or text, without float noise. None if it holds no amount."""
+    return _dollars_in(str(amount))
+
+
+@lru_cache(256)
+def _dollars_in(text: str) -> Decimal | None:
+    """Cached, as a provider reports the same few prices again and again."""
     try:
-        usd = Decimal(str(amount).strip().removeprefix("$")).quantize(_PRECISION)
+        usd = Decimal(text.strip().removeprefix("$")).quantize(_PRECISION)
         return Decimal(as_text(usd)) if usd >= 0 else None
     except InvalidOperation:
         return None
@@ -51,6 +58,9 @@ class Estimate:
 
         `bounded` is False if the node may fire more often than that.
         """
+        calls, usd = self.calls * firings, self.usd * firings
+        if not self.elsewhere:
+            return Estimate(calls, usd, {}, bounded and self.bounded, self.note)
         elsewhere = {
             what: most * firings if bounded and most is not None else None
             for what, most in self.elsewhere.items()
@@ -59,6 +69,6 @@ class Estimate:
             f"{what}: {'not known yet' if most is None else f'up to {most:,}'}"
             for what, most in elsewhere.items()
         )
-        note = f"{self.note} {counts}." if counts else self.note
-        bounded &= self.bounded
-        return Estimate(self.calls * firings, self.usd * firings, {}, bounded, note, elsewhere)
+        return Estimate(
+            calls, usd, {}, bounded and self.bounded, f"{self.note} {counts}.", elsewhere
+        )

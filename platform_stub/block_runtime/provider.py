@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
+from functools import cached_property
 from hashlib import sha256
 from typing import Any
 
@@ -37,11 +38,11 @@ class Provider:
     """Calls a second for each key and endpoint, unless `<NAME>_QPS` says otherwise."""
     needs_key: bool = True
 
-    @property
+    @cached_property
     def key_variable(self) -> str:
         return f"{self.name.upper()}_API_KEY"
 
-    @property
+    @cached_property
     def url_variable(self) -> str:
         return f"{self.name.upper()}_BASE_URL"
 

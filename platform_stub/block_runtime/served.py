@@ -13,6 +13,7 @@ from pathlib import Path
 from tempfile import gettempdir
 from urllib.parse import urlsplit
 
+from block_runtime.credentials import is_loopback
 from block_runtime.locks import is_locked, take_lock
 
 
@@ -28,15 +29,15 @@ def announce_sandbox(port: int) -> Iterator[None]:
         yield
 
 
-def is_served_sandbox(local_url: str) -> bool:
-    path = _lock_file_for(local_url)
+def is_served_sandbox(url: str) -> bool:
+    path = _lock_file_for(url)
     return path is not None and os.access(path, os.F_OK) and is_locked(path)
 
 
 @lru_cache
-def _lock_file_for(local_url: str) -> Path | None:
+def _lock_file_for(url: str) -> Path | None:
     try:
-        return _lock_file(urlsplit(local_url).port or 80)
+        return _lock_file(urlsplit(url).port or 80) if is_loopback(url) else None
     except ValueError:
         return None
 

@@ -16,7 +16,7 @@ from pydantic.alias_generators import to_camel
 
 
 def without_nulls(data: Any) -> Any:
-    if not isinstance(data, dict):
+    if not isinstance(data, dict) or None not in data.values():
         return data
     return {name: value for name, value in data.items() if value is not None}
 

@@ -5,7 +5,7 @@ that no rule touches is sent as it is. `filters` applies the options that can be
 whether they were sent or not.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
@@ -177,22 +177,22 @@ RULES = (
 
 def flat_options(inputs: BaseModel) -> Options:
     """The options that are set. Empty ones, `false` and a count of 0 are left out."""
-    return dict(_set_options(inputs, ""))
+    return _set_options(inputs, "")
 
 
-def _set_options(model: BaseModel, prefix: str) -> Iterator[tuple[str, Any]]:
+def _set_options(model: BaseModel, prefix: str) -> Options:
+    options: Options = {}
     for field, value in vars(model).items():
-        if not value and not (value == 0 and field == "max_age_hours"):
+        if not value and (field != "max_age_hours" or value is None):
             continue
         name = prefix + _exa_name(field)
         if field == "contents":
-            yield from _set_options(value, "")
-        elif isinstance(value, BaseModel):
-            within = list(_set_options(value, f"{name}."))
-            if within or field != "extras":
-                yield from [(name, True), *within]
-        else:
-            yield name, value
+            options |= _set_options(value, "")
+        elif not hasattr(value, "model_fields_set"):  # quicker than `isinstance` of a model
+            options[name] = value
+        elif (within := _set_options(value, f"{name}.")) or field != "extras":
+            options |= {name: True, **within}
+    return options
 
 
 @cache

@@ -66,4 +66,6 @@ def results_price(options: Mapping[str, Any]) -> Decimal:
     count: int = options["numResults"]
     units = max(0, count - 10) + (count if options.get("summary") else 0)
     subpages = count * options.get("subpages", 0)
+    if not subpages:
+        return UNIT_PRICE * units
     return UNIT_PRICE * units + contents_price({**options, "subpages": 0}, subpages)

@@ -1,9 +1,8 @@
 """The Search block, and the search that Similar and Code Context fall back on."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
 from decimal import Decimal
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 from block_runtime import Block, BlockOutput, Context, Estimate, Example, Reply, Schema, SchemaField
 from exa_blocks.exa.dates import since
@@ -87,8 +86,7 @@ class ExaSearchBlock(Block):
         return Estimate(1, usd, {"result": count, "results": count}, note=estimate_note(unknown))
 
 
-@dataclass(frozen=True)
-class FoundPages:
+class FoundPages(NamedTuple):
     """The pages that a search gave, with its reply and the options that were really sent."""
 
     rows: list[PageOrError]

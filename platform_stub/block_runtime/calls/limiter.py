@@ -46,7 +46,7 @@ class Limiter:
             used.until = time.monotonic() + self._window
 
         # The request is written in the loop's next round, which other work can make late.
-        self._loop.call_soon(self._loop.call_soon, written)
+        self._loop.call_soon(written)
 
     def pause(self, seconds: float) -> None:
         """Hold every call back, as the provider asked."""

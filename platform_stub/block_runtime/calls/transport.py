@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import json
-import math
 import os
-import time
 from collections.abc import Callable
 from contextvars import ContextVar
 from functools import lru_cache
@@ -13,12 +11,12 @@ from typing import Any
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
-import anyio
 from aiohttp.connector import Connection
 from pydantic_core import from_json, to_json
 from yarl import URL
 
 from block_runtime.calls.guard import check_proxied, public_socket
+from block_runtime.clock import Deadline
 from block_runtime.errors import ProviderError
 from block_runtime.provider import Call, Reply
 
@@ -60,8 +58,8 @@ class Transport:
         try:
             url = URL(address)
             who = (url.host or who) if call.whole_url else who
-            deadline = time.monotonic() + seconds
-            return await self._follow(call, url, headers, key, guarded, on_event, deadline)
+            async with Deadline(seconds):
+                return await self._follow(call, url, headers, key, guarded, on_event)
         except TimeoutError:
             message = f"{who} did not answer in {seconds:g} s. Try again, or set `timeout` higher."
             raise ProviderError(message, "timeout") from None
@@ -88,7 +86,6 @@ class Transport:
         key: str | None,
         guarded: bool,
         on_event: Callable[[Any], None],
-        deadline: float,
     ) -> Reply:
         method, body = call.method, call.body
         if call.json is not None:
@@ -101,16 +98,9 @@ class Transport:
                 raise ProviderError("The address is no http or https URL.", "invalid_url")
             proxy = _proxy(url.scheme, url.host, url.port)
             if guarded and proxy:
-                with anyio.fail_after(deadline - time.monotonic()):
-                    await check_proxied(url.host)
+                await check_proxied(url.host)
             async with self._session(guarded and not proxy).request(
-                method,
-                url,
-                data=body,
-                headers=headers,
-                proxy=proxy,
-                allow_redirects=False,
-                timeout=_until(deadline),
+                method, url, data=body, headers=headers, proxy=proxy, allow_redirects=False
             ) as response:
                 if response.status not in _REDIRECTS or "Location" not in response.headers:
                     return await _read(call, response, key, on_event)
@@ -128,14 +118,10 @@ class Transport:
             self._sessions[guarded] = aiohttp.ClientSession(
                 connector=_Connector(limit=0, socket_factory=public_socket if guarded else None),
                 cookie_jar=aiohttp.DummyCookieJar(),
+                timeout=aiohttp.ClientTimeout(),
                 headers={"User-Agent": "exa-blocks"},
             )
         return self._sessions[guarded]
-
-
-def _until(deadline: float) -> aiohttp.ClientTimeout:
-    """aiohttp's own timer takes a fraction of a cancel scope's time. To it, 0 means no limit."""
-    return aiohttp.ClientTimeout(max(deadline - time.monotonic(), 1e-6), ceil_threshold=math.inf)
 
 
 _HARMLESS_HEADERS = ("accept", "content-type", "user-agent")

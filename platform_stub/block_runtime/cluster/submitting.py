@@ -71,7 +71,7 @@ class RemoteRun(PreparedRun):
         except DatabaseError as error:
             message = f"{error.message} The run {self.id} is kept, and goes on when that is mended."
             raise BlockError(message, error.code) from None
-        self.control.ended = True
+        self.control.end()
         self.control.publish(RunFinished(result))
         if self.control.fault:
             raise self.control.fault

@@ -1,8 +1,8 @@
 """Makes a run's result from its report, whether one process did the work or many."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from decimal import Decimal
+from typing import NamedTuple
 
 from block_runtime.engine.report import Report
 from block_runtime.graph.plan import Plan
@@ -10,8 +10,7 @@ from block_runtime.money import as_text
 from block_runtime.results import Outcome, RunResult, status_of
 
 
-@dataclass(frozen=True)
-class Ending:
+class Ending(NamedTuple):
     """How an attempt at a run came to its end."""
 
     run_id: str

@@ -16,7 +16,7 @@ MAX_NOTICES = 100
 
 
 class Report:
-    def __init__(self, publish: Callable[[Event], None] = lambda event: None) -> None:
+    def __init__(self, publish: Callable[[Event], None] | None = None) -> None:
         self.errors: list[Failure] = []
         self.by_node: dict[str, Decimal] = {}
         self.estimated = False
@@ -28,7 +28,8 @@ class Report:
         """How many rows of the batch ended in each way. A run with no batch has one row."""
         self.gave_output = False
         """Whether some row is `ok`, or has an output in spite of its failures."""
-        self._publish = publish
+        self.publish = publish
+        """Gets each failure and notice as it is added."""
         self._notices: dict[tuple[str | None, str, str], Notice] = {}
         self._notice_counts: dict[tuple[str | None, str], int] = {}
         self._account_errors: set[str] = set()
@@ -39,14 +40,16 @@ class Report:
                 return
             self._account_errors.add(failure.message)
         self.errors.append(failure)
-        self._publish(failure)
+        if self.publish:
+            self.publish(failure)
 
     def notice(self, node: str | None, code: str, message: str) -> None:
         if (node, code, message) in self._notices:
             return
         if self._count_notices(node, code, 1) <= MAX_NOTICES:
             self._notices[node, code, message] = notice = Notice(node, code, message)
-            self._publish(notice)
+            if self.publish:
+                self.publish(notice)
 
     def has_notice(self, code: str) -> bool:
         return any(notice.code == code for notice in self._notices.values())

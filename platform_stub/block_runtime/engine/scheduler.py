@@ -12,6 +12,7 @@ from collections import deque
 from collections.abc import AsyncGenerator
 from typing import Any, Literal, cast
 
+from block_runtime.clock import TICK_SECONDS, Clock, loop_clock
 from block_runtime.engine.context import FiringContext
 from block_runtime.engine.firing import Firing
 from block_runtime.engine.record import SavedFiring
@@ -24,7 +25,6 @@ MAX_ROWS = 1_000_000
 """From one pin of one firing, and in a batch."""
 GRACE_SECONDS = 30
 """For blocks to clean up after a cancel, such as to stop a remote job."""
-_TICK_SECONDS = 0.05
 _VALUES_PER_TURN = 256
 _SECONDS_PER_TURN = 0.02
 """After this a loop makes way, so that replies and a cancel are heard."""
@@ -41,7 +41,7 @@ class Scheduler:
         self._loops: dict[asyncio.Task[Any], Firing | None] = {}
         """Each loop, with the firing that it is at."""
         self._has_spare = False
-        self._clock: asyncio.TimerHandle | None = None
+        self._clock: Clock | None = None
 
     def submit(self, firing: Firing) -> None:
         self._ready.append(firing)
@@ -55,16 +55,17 @@ class Scheduler:
     async def close(self) -> None:
         """Once the run has stopped, give the firings that were cancelled time to clean up."""
         if self._clock:
-            self._clock.cancel()
+            self._clock.discard(self._tick)
         if busy := [loop for loop, firing in self._loops.items() if firing]:
             await asyncio.wait(busy, timeout=GRACE_SECONDS)
 
     def _add_loop(self) -> None:
         if not self._control.stopped:
-            event_loop = asyncio.get_running_loop()
             self._has_spare = True
-            self._loops[event_loop.create_task(self._loop())] = None
-            self._clock = self._clock or event_loop.call_later(_TICK_SECONDS, self._tick)
+            self._loops[asyncio.create_task(self._loop())] = None
+            if not self._clock:
+                self._clock = loop_clock()
+                self._clock.add(self._tick)
 
     async def _loop(self) -> None:
         self._has_spare = False
@@ -98,13 +99,12 @@ class Scheduler:
             inner = None if firing.queues else firing
             while inner and inner not in working:
                 working.add(inner)
-                inner.seconds_used += _TICK_SECONDS
+                inner.seconds_used += TICK_SECONDS
                 inner = inner.matcher.parent
         for loop, firing in firings.items():
             if firing.overdue and not firing.timed_out:
                 firing.timed_out = True
                 loop.cancel()
-        self._clock = asyncio.get_running_loop().call_later(_TICK_SECONDS, self._tick)
 
     async def _fire(self, firing: Firing, loop: asyncio.Task[None]) -> None:
         run, control, step = self._run, self._control, firing.step

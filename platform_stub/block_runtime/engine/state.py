@@ -63,6 +63,10 @@ class RunControl:
             self.report.failure(Failure(None, [], error.code, error.message))
         self.stop()
 
+    def end(self) -> None:
+        self.ended = True
+        self.report.publish = None  # with no cycle left, the run is freed at once
+
     def stop(self) -> None:
         if not self.stopped:
             self.stopped = True

@@ -78,14 +78,11 @@ def ask_block(
     block: Block, known: Mapping[str, Any], unknown: Mapping[str, int | None]
 ) -> Estimate | None:
     """The block's own estimate. None if `known` is not valid, or is too little to go by."""
-    pins = spellings(block.Input)
-    absent = frozenset(
-        name
-        for name, info in block.Input.model_fields.items()
-        if pins[name] in unknown and pins[name] not in known and info.is_required()
-    )
+    model = block.Input
+    if unknown:
+        model = _with_optional(model, frozenset(unknown.keys() - known.keys()))
     try:
-        return block.estimate(_with_optional(block.Input, absent).model_validate(known), unknown)
+        return block.estimate(model.model_validate(known), unknown)
     except UsageError:  # such as a price that is set wrongly
         raise
     except Exception:
@@ -93,6 +90,11 @@ def ask_block(
 
 
 @cache
-def _with_optional(model: type[BaseModel], absent: frozenset[str]) -> type[BaseModel]:
-    loosened: dict[str, Any] = dict.fromkeys(absent, (Any, None))
-    return create_model(model.__name__, __base__=model, **loosened) if absent else model
+def _with_optional(model: type[BaseModel], pins: frozenset[str]) -> type[BaseModel]:
+    """The model with None as the default of those of `pins` that it requires."""
+    loosened: dict[str, Any] = {
+        name: (Any, None)
+        for name, info in model.model_fields.items()
+        if spellings(model)[name] in pins and info.is_required()
+    }
+    return create_model(model.__name__, __base__=model, **loosened) if loosened else model

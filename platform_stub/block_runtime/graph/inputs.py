@@ -51,7 +51,7 @@ class InputChecker:
     def _as_json(self, name: str, value: Any, schema: JsonSchema) -> Any:
         try:
             value = value if type(value) is str else to_jsonable_python(value, by_alias=True)
-            fault = mismatch(value, schema)
+            fault = mismatch(value, schema) if schema else None
         except ValueError as error:
             fault = str(error)
         if not fault:

@@ -91,7 +91,7 @@ class Plan(ABC):
     def check(self, credentials: Credentials | None) -> list[Problem]:
         """Its problems, each with its line. With `credentials`, missing keys too."""
         keys = self.missing_keys(credentials) if credentials else []
-        return self.graph.locate([*self.problems, *keys])
+        return self.graph.locate([*self.problems, *keys]) if self.problems or keys else []
 
     def output_type(self, name: str) -> JsonSchema:
         return {}

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from decimal import Decimal
-from typing import Any
+from typing import Any, NamedTuple
 
 from block_runtime import link_types
 from block_runtime.errors import UsageError
@@ -37,16 +36,15 @@ def _refuse_inputs(
                 raise UsageError(f"Node '{step.name}': {text}", code)
 
 
-@dataclass(frozen=True)
-class _RowCount:
+class _RowCount(NamedTuple):
     """How many rows a level has. A stream of unknown length counts as one row, and unbounded."""
 
-    count: int
+    number: int
     bounded: bool
 
     def times(self, each: int | None) -> _RowCount:
         return _RowCount(
-            self.count * (1 if each is None else each), self.bounded and each is not None
+            self.number * (1 if each is None else each), self.bounded and each is not None
         )
 
 
@@ -108,7 +106,7 @@ class _RowEstimator:
             if pin in one.values:
                 self.values[slot] = one.values[pin]
         if one.calls or one.usd or one.note or not one.bounded:
-            self.total.nodes[step.name] = one.times(rows.count, rows.bounded)
+            self.total.nodes[step.name] = one.times(rows.number, rows.bounded)
 
     def _nested(self, step: RowStep, known: dict[str, Any], later: list[Link]) -> Decimal:
         if not (step.child and (wiring := step.child_wiring)):  # it is of another format
@@ -150,7 +148,7 @@ class _RowEstimator:
             rows = _RowCount(1, True)
             for level in source.link.slot.level.chain[source.depth + 1 :]:
                 rows = rows.times(self.lengths[level])
-            return rows.count if rows.bounded else None
+            return rows.number if rows.bounded else None
         if source.slot in self.values:
             return item_count(pick(self.values[source.slot], source.fields))
         if not link_types.kinds(source.schema) & {None, "array"}:

@@ -14,6 +14,7 @@ from block_runtime.errors import UsageError
 from block_runtime.graph.plan import Plan
 from block_runtime.home import home
 from block_runtime.runs.description import RunDescription
+from block_runtime.served import is_served_sandbox
 
 SANDBOXES = "block_runtime.sandbox"
 """An entry-point group. Its entry takes a folder, and is a context manager with `credentials`."""
@@ -28,12 +29,8 @@ def local_providers(plan: Plan, credentials: Credentials) -> list[str]:
 
 def leads_to_sandbox(plan: Plan, credentials: Credentials) -> bool:
     """Whether the base URLs lead to a served sandbox, and no key to a provider that bills."""
-    local = [provider for provider, _ in plan.providers if credentials.is_local(provider)]
-    if not local:
-        return False
-    from block_runtime.served import is_served_sandbox
-
-    if not any(is_served_sandbox(credentials.setting(p.url_variable) or "") for p in local):
+    urls = (credentials.setting(provider.url_variable) for provider, _ in plan.providers)
+    if not any(url and is_served_sandbox(url) for url in urls):
         return False
     # A web hook has no base URL. Its key pays for nothing, and a sandbox run never sends it.
     return not any(

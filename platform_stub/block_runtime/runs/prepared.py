@@ -6,7 +6,7 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from decimal import Decimal
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -61,9 +61,10 @@ class PreparedRun(ABC):
         self.description = description
         self.options = options
         self.id = description.id
-        self.attempt = attempt or os.urandom(4).hex()
         self.journal = options.get("journal")
+        self.attempt = attempt or (os.urandom(4).hex() if self.journal else "")
         self.plan = plan_for(description, options)
+        self._credentials: Credentials | None = None
         self._check()
         self.estimate = estimate or self.plan.estimate(description.inputs, description.each)
         pool = options.get("budget")
@@ -92,14 +93,14 @@ class PreparedRun(ABC):
     def release(self) -> None:  # noqa: B027
         """With `deliver_later`, let others resume or prune the run."""
 
-    @cached_property
+    @property
     def credentials(self) -> Credentials:
-        description, given = self.description, self.options.get("credentials")
-        if given and given.sandbox:
-            return given
-        if description.sandboxed and not description.served_sandbox:
-            return sandbox_credentials(description.sandbox_docs)
-        return given or Credentials()
+        """Chosen on first use, as a run on workers needs no sandbox here."""
+        if not self._credentials:
+            run, given = self.description, self.options.get("credentials") or Credentials()
+            needs_sandbox = run.sandboxed and not (given.sandbox or run.served_sandbox)
+            self._credentials = sandbox_credentials(run.sandbox_docs) if needs_sandbox else given
+        return self._credentials
 
     @property
     def header(self) -> RunHeader:
@@ -179,7 +180,7 @@ class PreparedRun(ABC):
             resumable=self.journal is not None,
         )
         self.result = conclude(self.plan, self.report, outcomes, ending)
-        self.control.ended = True
+        self.control.end()
         return self.result
 
     def _check(self) -> None:

@@ -1,0 +1,79 @@
+"""One timer for all the deadlines on an event loop.
+
+A timer for each call and each run would take a sixth of a search's CPU. This one also leaves out
+the time in which the loop stood still, so that a suspended process does not time out its calls.
+"""
+
+from __future__ import annotations
+
+import time
+from asyncio import AbstractEventLoop, get_running_loop, timeout
+from collections.abc import Callable
+from typing import Any
+from weakref import WeakKeyDictionary
+
+TICK_SECONDS = 0.05
+MAX_TICK_SECONDS = 0.5
+"""A longer wait for a tick counts as only this long."""
+
+
+class Clock:
+    def __init__(self) -> None:
+        self._listeners: set[Callable[[], None]] = set()
+        self._seconds = 0.0
+        self._last_tick: float | None = None
+        """None while nobody listens, and so no timer is set."""
+
+    def now(self) -> float:
+        if self._last_tick is None:
+            return self._seconds
+        return self._seconds + min(time.monotonic() - self._last_tick, MAX_TICK_SECONDS)
+
+    def add(self, on_tick: Callable[[], None]) -> None:
+        self._listeners.add(on_tick)
+        if self._last_tick is None:
+            self._set_timer()
+
+    def discard(self, on_tick: Callable[[], None]) -> None:
+        self._listeners.discard(on_tick)
+
+    def _set_timer(self) -> None:
+        self._last_tick = time.monotonic()
+        get_running_loop().call_later(TICK_SECONDS, self._tick)
+
+    def _tick(self) -> None:
+        self._seconds, self._last_tick = self.now(), None
+        if self._listeners:
+            self._set_timer()
+        for on_tick in list(self._listeners):
+            on_tick()
+
+
+_clocks: WeakKeyDictionary[AbstractEventLoop, Clock] = WeakKeyDictionary()
+
+
+def loop_clock() -> Clock:
+    loop = get_running_loop()
+    return _clocks.get(loop) or _clocks.setdefault(loop, Clock())
+
+
+class Deadline:
+    """Raises `TimeoutError` from its `async with` after so many seconds of the loop's clock."""
+
+    def __init__(self, seconds: float) -> None:
+        self._clock = loop_clock()
+        self._ends = self._clock.now() + seconds
+        self._timeout = timeout(None)  # anyio's cancel scope would add 6% to a search's CPU
+
+    async def __aenter__(self) -> None:
+        await self._timeout.__aenter__()
+        self._clock.add(self._on_tick)
+
+    async def __aexit__(self, *exception: Any) -> None:
+        self._clock.discard(self._on_tick)
+        await self._timeout.__aexit__(*exception)
+
+    def _on_tick(self) -> None:
+        if self._clock.now() >= self._ends:
+            self._clock.discard(self._on_tick)
+            self._timeout.reschedule(0)
