@@ -14,16 +14,20 @@ Migration = str | Callable[[Execute], None]
 """A script, or a function. Either runs in one transaction, so one that is cut off does nothing."""
 
 
-def open_sqlite(path: str | Path, migrations: Sequence[Migration]) -> sqlite3.Connection:
+def open_sqlite(
+    path: str | Path, migrations: Sequence[Migration], page_bytes: int = 4096
+) -> sqlite3.Connection:
     """A database in WAL and autocommit mode, readable by its owner alone.
 
-    Its format version is the number of `migrations` that it has been through.
+    Its format version is the number of `migrations` that it has been through. `page_bytes` is for
+    a new one: large values take fewer system calls to write in large pages.
     """
     try:
         file = path if path == ":memory:" else private_file(Path(path))
         db = sqlite3.connect(file, timeout=60, isolation_level=None, check_same_thread=False)
         db.execute("PRAGMA synchronous = NORMAL")
         if _version(db) < len(migrations):
+            db.execute(f"PRAGMA page_size = {page_bytes}")
             _migrate(db, file, migrations)
         if _version(db) > len(migrations):
             raise UsageError(f"{path} was written by a newer exa-blocks. Upgrade to read it.")

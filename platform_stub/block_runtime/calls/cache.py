@@ -14,6 +14,7 @@ from block_runtime.home import home
 from block_runtime.provider import Reply
 from block_runtime.sqlite import open_sqlite
 
+_PAGE_BYTES = 32 << 10
 _MIGRATIONS = [
     """CREATE TABLE replies (
         key TEXT UNIQUE NOT NULL, stored REAL NOT NULL, expires REAL NOT NULL, reply BLOB NOT NULL
@@ -73,4 +74,4 @@ class Cache:
 
     @cached_property
     def _db(self) -> sqlite3.Connection:
-        return open_sqlite(self.path, _MIGRATIONS)
+        return open_sqlite(self.path, _MIGRATIONS, page_bytes=_PAGE_BYTES)

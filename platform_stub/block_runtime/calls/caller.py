@@ -41,7 +41,8 @@ class CallLog(Protocol):
     def drop_request(self, call_id: str) -> None:
         """Forget a request that surely had no effect."""
 
-    def save_reply(self, call_id: str, reply: Reply, charge: Charge | None) -> None: ...
+    async def save_reply(self, call_id: str, reply: Reply, charge: Charge | None) -> None:
+        """If it is cancelled, the two still go into the run's next write."""
 
     def save_charge(self, charge: Charge) -> None: ...
 

@@ -91,7 +91,7 @@ class Gateway:
             reply = await self._fetch(outgoing)
         record = outgoing.caller.record
         if reply.cached and record and outgoing.id and outgoing.is_usable(reply):
-            record.save_reply(outgoing.id, reply, None)  # the cache may be gone by a resume
+            await record.save_reply(outgoing.id, reply, None)  # a resume may lack the cache
         return reply
 
     async def _fetch(self, outgoing: OutgoingCall) -> Reply:

@@ -122,7 +122,7 @@ class OutgoingCall:
                 if not self._sent or status in _WITHOUT_EFFECT:
                     self._note_intent(False)
                 raise
-            return self._charge(reservation, reply)
+            return await self._charge(reservation, reply)
 
     async def _exchange(self, limiter: Limiter) -> Reply:
         call, target = self.call, self.target
@@ -156,7 +156,7 @@ class OutgoingCall:
             error = self._access.refused.setdefault(target.account, error)
         raise error
 
-    def _charge(self, reservation: FiringReservation, reply: Reply) -> Reply:
+    async def _charge(self, reservation: FiringReservation, reply: Reply) -> Reply:
         call, record = self.call, self.caller.record
         reported: Decimal | None = None
         keep_as = None
@@ -169,7 +169,8 @@ class OutgoingCall:
             reply = Reply(reply.status, reply.data, reply.headers, reply.url, usd)
             estimated = reported is None or call.cost_is_estimate
             if record and keep_as:
-                record.save_reply(keep_as, reply, reservation.book(usd, estimated) if usd else None)
+                charge = reservation.book(usd, estimated) if usd else None
+                await record.save_reply(keep_as, reply, charge)
             else:
                 reservation.charge(usd, estimated)
         return reply

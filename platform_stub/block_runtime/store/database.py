@@ -17,6 +17,9 @@ from block_runtime.sqlite import Migration, open_sqlite
 Statement = tuple[str, Sequence[Sequence[Any]]]
 """SQL, and the parameters of each time that it is run."""
 
+_PAGE_BYTES = 8 << 10
+"""Larger pages would be quicker still, but leave too much of the file empty."""
+
 
 class Database(Protocol):
     def read(self, sql: str, params: Sequence[Any] = ()) -> list[tuple[Any, ...]]: ...
@@ -39,7 +42,7 @@ class SQLite:
 
     def __init__(self, path: Path, migrations: Sequence[Migration]) -> None:
         self.path = path
-        self._db = open_sqlite(path, migrations)
+        self._db = open_sqlite(path, migrations, page_bytes=_PAGE_BYTES)
         self._db.execute("PRAGMA cache_size = -16000")
         self._lock = threading.Lock()
 

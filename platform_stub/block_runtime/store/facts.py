@@ -36,7 +36,10 @@ _ALL_FACTS = f"""SELECT 'reply', call_id, reply FROM replies {_OF_FIRING}
 
 
 class FiringFacts:
-    """A fact from before the resume is held with its stored data, and a new one with None."""
+    """A `save` or a `drop` is written at once, and an `add` goes into the run's next write.
+
+    A fact from before the resume is held with its stored data, and a new one with None.
+    """
 
     def __init__(
         self, writer: RunWriter, key: int, batch_row: int, digest: bytes, place: str
@@ -74,13 +77,14 @@ class FiringFacts:
     def earlier_failure(self) -> BlockError | None:
         return BlockError(*self._writer.load(self._failure)) if self._failure else None
 
-    def save_reply(self, call_id: str, reply: Reply) -> None:
+    def add_reply(self, call_id: str, reply: Reply) -> None:
         data = self._writer.dump(reply.to_dict())
         if call_id in self._requests:
-            self._writer.write((_ANSWER_REQUEST, [(data, *self._firing, call_id)]))
+            self._writer.add(_ANSWER_REQUEST, (data, *self._firing, call_id), len(data))
         else:
             self._replies[call_id] = None
-            self._save((_ADD_REPLY, [(*self._firing, call_id, data)]))
+            self._writer.add(_ADD_KEY, self._identity)
+            self._writer.add(_ADD_REPLY, (*self._firing, call_id, data), len(data))
 
     def save_request(self, call_id: str, node: str, cells: str) -> None:
         """It is synced to the disk, as not even a power cut may have it sent twice."""

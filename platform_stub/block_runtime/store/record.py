@@ -200,9 +200,10 @@ class StoredFiring:
     def drop_request(self, call_id: str) -> None:
         self._facts.drop_request(call_id)
 
-    def save_reply(self, call_id: str, reply: Reply, charge: Charge | None) -> None:
+    async def save_reply(self, call_id: str, reply: Reply, charge: Charge | None) -> None:
         self._add_charge(charge)
-        self._facts.save_reply(call_id, reply)
+        self._facts.add_reply(call_id, reply)
+        await self._run.writer.write_with_others()
 
     def save_charge(self, charge: Charge) -> None:
         self._add_charge(charge)

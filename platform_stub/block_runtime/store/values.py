@@ -12,23 +12,25 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable
-from functools import cached_property, lru_cache, partial
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from block_runtime.json_bytes import dump_json, load_json
 from block_runtime.store.database import Database
 
 if TYPE_CHECKING:
-    from zstandard import ZstdCompressor
+    from zstandard import ZstdCompressor, ZstdDecompressor
 
 MIN_LONG_CHARACTERS = 256
 MIN_COMPRESSED_BYTES = 1024
 MAX_PACK_CHARACTERS = 1 << 18
 """A pack is closed once it has so many, as a reader unpacks the whole of it for one text."""
+MAX_OPEN_PACKS = 64
 MAX_KNOWN_TEXTS = 30_000
 """A text that comes again after twice so many others is stored again, to keep memory flat."""
 ADD_PACK = "INSERT INTO texts VALUES (?, ?, ?)"
 
+_READ_PACK = "SELECT data FROM texts WHERE run = ? AND pack = ?"
 _ZSTD = b"\x28\xb5\x2f\xfd"
 # A text that begins like a reference goes into a pack however short it is, so none can be forged.
 _MARK = "\0"
@@ -38,17 +40,35 @@ _CONTAINERS = (dict, list, tuple)
 
 class ValueReader:
     def __init__(self, db: Database, run_id: str) -> None:
-        self._pack = lru_cache(16)(partial(_read_pack, db, run_id))
+        self._db = db
+        self._run_id = run_id
+        self._packs: dict[int, str] = {}
+        """Those that were read last, the latest last."""
 
     def load(self, data: bytes, *, texts: bool = True) -> Any:
         """Without `texts` it gives the outline, which is quick, and has the value's shape."""
         if bytes(data[:4]) != _ZSTD:
             return load_json(data)
-        outline = load_json(_decompressed(data))
+        outline = load_json(self._decompressor.decompress(data))
         return self._filled([outline])[0] if texts else outline
 
     def text_of(self, reference: re.Match[str]) -> str:
         return self._pack(int(reference[2], 16))[int(reference[3]) : int(reference[4])]
+
+    def _pack(self, pack_id: int) -> str:
+        if (pack := self._packs.pop(pack_id, None)) is None:
+            [(data,)] = self._db.read(_READ_PACK, (self._run_id, pack_id))
+            pack = self._decompressor.decompress(data).decode(errors="surrogatepass")
+        self._packs[pack_id] = pack
+        if len(self._packs) > MAX_OPEN_PACKS:
+            del self._packs[next(iter(self._packs))]
+        return pack
+
+    @cached_property
+    def _decompressor(self) -> ZstdDecompressor:
+        from zstandard import ZstdDecompressor
+
+        return ZstdDecompressor()
 
     def _filled(self, outline: Any) -> Any:
         for key, part in outline.items() if type(outline) is dict else enumerate(outline):
@@ -156,14 +176,3 @@ class ValueWriter(ValueReader):
         from zstandard import ZstdCompressor
 
         return ZstdCompressor(level=1)
-
-
-def _read_pack(db: Database, run_id: str, pack: int) -> str:
-    [(data,)] = db.read("SELECT data FROM texts WHERE run = ? AND pack = ?", (run_id, pack))
-    return _decompressed(data).decode(errors="surrogatepass")
-
-
-def _decompressed(data: bytes) -> bytes:
-    from zstandard import decompress
-
-    return decompress(data)

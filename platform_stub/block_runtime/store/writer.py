@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from asyncio import TimerHandle, get_running_loop
+from asyncio import TimerHandle, get_running_loop, sleep
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -63,6 +63,13 @@ class RunWriter:
             self._write_quietly()
         elif not self._timer:
             self._timer = get_running_loop().call_later(MAX_DELAY_SECONDS, self._write_quietly)
+
+    async def write_with_others(self) -> None:
+        """Write what is pending, in one transaction with all who ask in this round of the loop."""
+        writes = self.writes
+        await sleep(0)
+        if self.writes == writes:
+            self.write()
 
     def write(self, *statements: Statement, synced: bool = False) -> None:
         """Write what is pending too, as what follows may rest on it."""
