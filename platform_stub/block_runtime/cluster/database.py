@@ -7,6 +7,7 @@ import re
 import threading
 import time
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
 
@@ -85,6 +86,8 @@ class Postgres:
         self.max_outage_seconds = max_outage_seconds
         self.connected_at = 0.0
         """When the connection was last made, by the monotonic clock."""
+        self.write_thread = ThreadPoolExecutor(1)
+        """For writes in the background. Shards share it, as each thread keeps memory of its own."""
         self._lock = threading.Lock()
         try:
             self._connection = self._connect()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections import deque
 from collections.abc import Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from decimal import Decimal
 from itertools import chain, count
 from typing import Any, Literal, cast
@@ -34,7 +34,6 @@ class Lease:
         self._db: Postgres = attempt.db
         self._write_numbers = count(1)
         self._unsent: deque[Sequence[Statement]] = deque()
-        self._writer = ThreadPoolExecutor(1)
         self._last_write: Future[None] | None = None
         self._failure: Exception | None = None
 
@@ -52,7 +51,7 @@ class Lease:
 
     def write(self, *statements: Statement, synced: bool = False) -> None:
         self._unsent.append(statements)
-        self._last_write = self._writer.submit(self._send)
+        self._last_write = self._db.write_thread.submit(self._send)
         if synced or self._failure or len(self._unsent) > MAX_UNSENT_WRITES:
             self._flush()
 

@@ -32,6 +32,7 @@ def same_outcome(run_id: str, attempt: str, rows: range, outcome: Outcome) -> St
 
 class OutcomeWriter:
     def __init__(self, writer: RunWriter, attempt: str) -> None:
+        self.max_held_bytes = MAX_HELD_BYTES
         self._writer = writer
         self._attempt = attempt
         self._held: dict[int, Outcome] = {}
@@ -41,7 +42,7 @@ class OutcomeWriter:
 
     def add(self, index: int, outcome: Outcome) -> None:
         writer = self._writer
-        if self._bytes > MAX_HELD_BYTES and writer.writes > self._writes_seen:
+        if self._bytes > self.max_held_bytes and writer.writes > self._writes_seen:
             self._held = {}
         self._writes_seen = writer.writes
         characters = writer.values.characters
@@ -53,7 +54,7 @@ class OutcomeWriter:
         writer.write_soon()
 
     def outcomes(self, rows: int, kinds: OutputKinds) -> Sequence[Outcome]:
-        if self._bytes <= MAX_HELD_BYTES:
+        if self._bytes <= self.max_held_bytes:
             return [self._held.get(index) or empty_outcome(kinds) for index in range(rows)]
         writer = self._writer
         return StoredOutcomes(
