@@ -1,12 +1,13 @@
 import asyncio
 import random
+import tracemalloc
 from collections import Counter
 from decimal import Decimal
 from random import Random
 
 import pytest
 
-from block_runtime import Journal, UsageError, run
+from block_runtime import Call, Journal, UsageError, run
 from block_runtime.events import Charged, Fired
 from tests.engine.blocks import block, codes, each, node
 from tests.journal.conftest import BLOCKS, CENT, SHOP
@@ -306,3 +307,37 @@ async def test_a_real_run_does_not_go_on_at_a_stand_in(shop):
     await shop.run(shop.graph({"spend": node("spend")}, {}, spending), credentials=None)
     with pytest.raises(UsageError, match="Unset the base URL of shop"):
         await shop.resume(blocks=[spending])
+
+
+async def test_a_reply_is_written_though_its_call_is_cancelled_as_it_arrives(shop):
+    paid = []
+
+    async def impatient(a, b, ctx):
+        def cost(data):
+            calling.cancel()
+            return CENT
+
+        calling = asyncio.create_task(ctx.call(Call(SHOP, "/buy", a, price=CENT, cost=cost)))
+        await asyncio.wait([calling])
+        paid.append(shop.journal.find().usd)  # what a kill would leave
+        yield "out", a
+
+    hasty = block("impatient", impatient)
+    await shop.run(shop.graph({"buy": node("impatient", {"a": 1})}, {"out": "buy.out"}, hasty))
+    assert paid == [CENT]
+
+
+async def test_rows_that_compress_well_are_not_all_held_in_memory(shop):
+    async def similar(a, b, ctx):
+        yield "out", [f"{n:>200}" for n in range(1000)]
+
+    nodes = {"list": node("similar", a="inputs.n")}
+    built = shop.graph(nodes, {"out": "list.out"}, block("similar", similar), inputs={"n": {}})
+    tracemalloc.start()
+    try:
+        result = await shop.run(built, each=[{"n": n} for n in range(200)], capacity=1)
+        held, _ = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert [len(row.outputs["out"]) for row in result.rows] == [1000] * 200
+    assert held < 25 << 20  # all the rows take 50 MB

@@ -45,9 +45,9 @@ class OutcomeWriter:
         if self._bytes > self.max_held_bytes and writer.writes > self._writes_seen:
             self._held = {}
         self._writes_seen = writer.writes
-        characters = writer.values.characters
+        size_before = writer.values.plain_size
         data = writer.dump([outcome.outputs, [*map(asdict, outcome.errors)], outcome.gaps])
-        size = len(data) + writer.values.characters - characters
+        size = writer.values.plain_size - size_before
         self._bytes += size + _OUTCOME_BYTES
         self._held[index] = outcome
         writer.add(_ADD, (writer.run_id, self._attempt, index, outcome.status, data), size)

@@ -87,8 +87,8 @@ class ValueWriter(ValueReader):
 
     def __init__(self, db: Database, run_id: str, add_pack: Callable[[int, bytes], None]) -> None:
         super().__init__(db, run_id)
-        self.characters = 0
-        """Of all the long texts that it has met, repeats included."""
+        self.plain_size = 0
+        """Of all that it has dumped, before compression and with repeated texts included."""
         self._add_pack = add_pack
         self._pack_id = int.from_bytes(os.urandom(7))
         self._texts: list[str] = []
@@ -103,6 +103,7 @@ class ValueWriter(ValueReader):
 
     def dump_outline(self, outline: Any, *, has_references: bool) -> bytes:
         data = dump_json(outline)
+        self.plain_size += len(data)
         if has_references or len(data) >= MIN_COMPRESSED_BYTES:
             return self._compressor.compress(data)
         return data
@@ -150,7 +151,7 @@ class ValueWriter(ValueReader):
         return outline
 
     def _reference(self, text: str) -> str:
-        self.characters += len(text)
+        self.plain_size += len(text)
         key = hash(text), len(text)
         if reference := self._known.get(key):
             return reference

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from asyncio import TimerHandle, get_running_loop, sleep
+from asyncio import CancelledError, TimerHandle, get_running_loop, sleep
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -67,7 +67,11 @@ class RunWriter:
     async def write_with_others(self) -> None:
         """Write what is pending, in one transaction with all who ask in this round of the loop."""
         writes = self.writes
-        await sleep(0)
+        try:
+            await sleep(0)
+        except CancelledError:
+            self._write_quietly()  # it is paid for, and no later write may come before a kill
+            raise
         if self.writes == writes:
             self.write()
 
