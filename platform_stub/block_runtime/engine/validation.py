@@ -1,9 +1,17 @@
 """Validates a firing's inputs. A long list that many rows share is validated once."""
 
+from copy import copy
 from functools import cache
 from typing import Any
 
-from pydantic import BaseModel, Field, ValidationError, create_model
+from pydantic import (
+    BaseModel,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    create_model,
+    field_validator,
+)
 
 from block_runtime.block import spellings
 from block_runtime.graph.plan import Step
@@ -36,10 +44,11 @@ class InputValidator:
             if pin in fields and type(value) in _COLLECTIONS and len(value) >= MIN_LONG_ITEMS
         }
         known = {pin: self._kept.pop(key)[1] for pin, key in long.items() if key in self._kept}
-        model = _trusting(step.block.Input, frozenset(known))
-        validated = model.model_validate(inputs | known)
+        model = _sharing(step.block.Input, frozenset(long), frozenset(known))
+        by_field: dict[str, Any] = {}
+        validated = model.model_validate(inputs | known, context=by_field)
         for pin, key in long.items():
-            self._kept[key] = inputs[pin], getattr(validated, fields[pin])
+            self._kept[key] = inputs[pin], by_field[fields[pin]]
         while len(self._kept) > MAX_KEPT_LISTS:
             del self._kept[next(iter(self._kept))]
         return validated
@@ -59,10 +68,21 @@ def _independent_fields(model: type[BaseModel]) -> dict[str, str]:
 
 
 @cache
-def _trusting(model: type[BaseModel], pins: frozenset[str]) -> type[BaseModel]:
-    """A subclass that takes these pins as they are."""
-    if not pins:
+def _sharing(
+    model: type[BaseModel], long: frozenset[str], known: frozenset[str]
+) -> type[BaseModel]:
+    """A subclass that copies the `long` pins, and does not validate the `known` ones again."""
+    if not long:
         return model
     names = _independent_fields(model)
-    fields: dict[str, Any] = {names[pin]: (Any, Field(validation_alias=pin)) for pin in pins}
-    return create_model(model.__name__, __base__=model, **fields)
+    fields: dict[str, Any] = {names[pin]: (Any, Field(validation_alias=pin)) for pin in known}
+    copier: Any = field_validator(*[names[pin] for pin in long])(_keep_and_copy)
+    validators = {"keep_and_copy": copier}
+    return create_model(model.__name__, __base__=model, __validators__=validators, **fields)
+
+
+def _keep_and_copy(value: Any, info: ValidationInfo) -> Any:
+    """Each firing gets its own copy, which its block or a validator of the model may change."""
+    if isinstance(info.context, dict):
+        info.context[info.field_name] = value
+    return copy(value)
