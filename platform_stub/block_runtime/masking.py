@@ -29,6 +29,7 @@ class SecretMarks:
         each: Iterable[object] | None = None,
     ) -> None:
         """`names` are the secret ones among `inputs` and the rows of `each`."""
+        self.names = names
         self._secrets: dict[str, Any] = {}
         rows = [("", inputs), *enumerate(each or ())] if names else []
         for row, given in rows:

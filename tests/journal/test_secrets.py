@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from block_runtime import Block, Schema, SchemaField, UsageError
 from block_runtime.masking import SecretMarks
+from block_runtime.plugin import read_batch
 from tests.engine.blocks import codes, node
 from tests.journal.stored import all_bytes
 
@@ -119,3 +120,29 @@ def test_secrets_that_overlap_are_all_hidden_and_come_back_whole(secrets, around
     stored = json.dumps(marks.hidden(value))
     assert not any(json.dumps(secret)[1:-1] in stored for secret in secrets)
     assert marks.revealed(json.loads(stored)) == value
+
+
+@pytest.mark.parametrize("in_batch", [False, True])
+async def test_a_resume_puts_a_secret_back_into_the_other_inputs(shop, in_batch):
+    inputs = {"token": {"secret": True}, "url": {}}
+    built = shop.graph({"buy": node("buy", a="inputs.url")}, {"out": "buy.out"}, inputs=inputs)
+    url = {"url": f"/items?key={TOKEN}"}
+    shop.refusing = {"/buy": 400}
+    if in_batch:
+        await shop.run(built, {"token": TOKEN}, each=[url])
+    else:
+        await shop.run(built, {"token": TOKEN, **url})
+    shop.refusing = {}
+    await shop.resume(secrets={"token": TOKEN})
+    assert shop.bought == {url["url"]: 2}
+    assert b"0123456789" not in all_bytes(shop.journal)
+
+
+async def test_the_secret_of_a_row_that_cannot_be_read_is_not_stored(shop, tmp_path):
+    inputs = {"word": {"type": "string"}, "age": {"type": "integer"}}
+    nodes = {"login": node("login", password="inputs.word")}
+    built = shop.graph(nodes, {"length": "login.length"}, Login, inputs=inputs)
+    (path := tmp_path / "rows.csv").write_text("word,age\na-0123456789,1\nb-0123456789,old\n")
+    result = await shop.run(built, batch=read_batch(path, built.inputs))
+    assert [row.status for row in result.rows] == ["ok", "failed"]
+    assert b"0123456789" not in all_bytes(shop.journal)

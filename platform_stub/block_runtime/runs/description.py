@@ -101,7 +101,7 @@ class RunDescription:
     def stored_inputs(self, secrets: SecretMarks) -> Any:
         inputs = {name: value for name, value in self.inputs.items() if name not in self.secrets}
         each = None if self.each is None else [_stored_row(row) for row in self.each]
-        cells = [self.batch.columns, self.batch.rows] if self.batch else None
+        cells = _stored_cells(self.batch, secrets.names) if self.batch else None
         return secrets.hidden([inputs, each, cells])
 
 
@@ -139,6 +139,14 @@ def _stored_row(row: object) -> object:
     if isinstance(row, Mapping):
         return row if type(row) is dict else dict(row)
     return None  # it fails as a row that names no inputs, and does so again in a resume
+
+
+def _stored_cells(batch: Batch, secret_inputs: Sequence[str]) -> list[Any]:
+    """Secret columns are hidden whole, as a row that could not be read has no marks."""
+    from block_runtime.tables.filling import hide_secrets
+
+    schemas = {name: {"secret": True} for name in secret_inputs}
+    return [batch.columns, hide_secrets(batch.columns, batch.rows, schemas)]
 
 
 def _loaded_batch(cells: list[Any], each: BatchInputs) -> Batch:

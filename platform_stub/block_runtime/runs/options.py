@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -22,6 +22,7 @@ from block_runtime.errors import BlockError, UsageError
 from block_runtime.graph.model import Graph
 from block_runtime.graph.plan import BatchInputs
 from block_runtime.json_bytes import dump_json
+from block_runtime.masking import SecretMarks
 from block_runtime.money import DEFAULT_CAP, dollars
 from block_runtime.runs.description import PinnedOutputs, RunDescription
 from block_runtime.runs.mode import leads_to_sandbox, local_providers, wrong_mode
@@ -116,6 +117,8 @@ def amend(stored: RunDescription, secrets: Mapping[str, Any], options: Options) 
     _check_secrets(stored, secrets, has_rows=run.each is not stored.each)
     if run.each is not None and run.each is not stored.each:
         _check_mended(stored, run.each)
+    if stored.secrets or stored.secret_columns:
+        _put_secrets_back(run)
     _take_settings(run, options, options.get("credentials") or Credentials())
     return run
 
@@ -174,6 +177,18 @@ def _note_secrets(run: RunDescription, names: list[str]) -> None:
     rows = [row for row in run.each or () if isinstance(row, Mapping)]
     run.secrets = [name for name in names if name in run.inputs]
     run.secret_columns = [name for name in names if any(name in row for row in rows)]
+
+
+def _put_secrets_back(run: RunDescription) -> None:
+    """The journal has a mark wherever a secret stood within another input or a cell."""
+    marks = SecretMarks(run.id, [*run.secrets, *run.secret_columns], run.inputs, run.each)
+    run.inputs = marks.revealed(run.inputs)
+    if run.each is None:
+        return
+    run.each = [marks.revealed(row) if isinstance(row, dict) else row for row in run.each]
+    if run.batch:
+        cells: list[Sequence[Any]] = [tuple(marks.revealed(list(row))) for row in run.batch.rows]
+        run.batch = replace(run.batch, rows=cells, inputs=run.each)
 
 
 def _check_secrets(stored: RunDescription, secrets: Mapping[str, Any], *, has_rows: bool) -> None:
