@@ -146,3 +146,12 @@ async def test_the_secret_of_a_row_that_cannot_be_read_is_not_stored(shop, tmp_p
     result = await shop.run(built, batch=read_batch(path, built.inputs))
     assert [row.status for row in result.rows] == ["ok", "failed"]
     assert b"0123456789" not in all_bytes(shop.journal)
+
+
+async def test_a_secret_cell_that_cannot_be_read_is_not_quoted(shop, tmp_path):
+    inputs = {"pin": {"type": "integer", "secret": True}}
+    built = shop.graph({"buy": node("buy", a="inputs.pin")}, {"out": "buy.out"}, inputs=inputs)
+    (path := tmp_path / "rows.csv").write_text("pin\n4711\n0123456789x\n")
+    result = await shop.run(built, batch=read_batch(path, built.inputs))
+    assert "line 3, column 'pin'" in result.errors[0].message
+    assert b"0123456789" not in all_bytes(shop.journal)

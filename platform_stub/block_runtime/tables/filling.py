@@ -9,6 +9,7 @@ from block_runtime.errors import UsageError
 from block_runtime.tables.cells import AmbiguousText, CellSchema, ColumnReader, name_key
 
 MAX_LISTED_FAULTS = 5
+_UNREADABLE_SECRET = "its secret value cannot be read as the type of the input. Mend the cell."
 _FORMULA_ERRORS = {
     "#N/A",
     "#DIV/0!",
@@ -47,7 +48,7 @@ def read_inputs(
         positions = [i for i, title in enumerate(columns) if name_key(title) == name_key(name)]
         for position in positions:
             reader = ColumnReader(schema, [row[position] for row in rows], decimal_point)
-            table.read_column(name, columns[position], reader)
+            table.read_column(name, columns[position], reader, secret=bool(schema.get("secret")))
         if name in required:
             table.require(name, columns[positions[-1]], "null" in ColumnReader(schema).types)
     notices = table.summarise_faults()
@@ -76,12 +77,13 @@ class _InputTable:
         self.rows: list[dict[str, Any]] = [{} for _ in labels]
         self.faults: dict[int, UsageError] = {}
 
-    def read_column(self, name: str, title: str, reader: ColumnReader) -> None:
+    def read_column(self, name: str, title: str, reader: ColumnReader, *, secret: bool) -> None:
         for index, cell in enumerate(reader.cells):
             try:
                 _read_cell(self.rows[index], name, cell, reader)
             except UsageError as error:
-                message = f"{self.labels[index]}, column {title!r}: {error}"
+                reason = _UNREADABLE_SECRET if secret else error
+                message = f"{self.labels[index]}, column {title!r}: {reason}"
                 if isinstance(error, AmbiguousText):  # it casts doubt on the whole column
                     raise AmbiguousText(message, error.code) from None
                 self.faults.setdefault(index, UsageError(message, "invalid_input"))
