@@ -70,15 +70,15 @@ async def _execute(run: PreparedRun) -> RunResult | BlockError:
 
 
 class _ProgressBoard:
-    """Each node's firings and cost. A run that ends within a moment never draws it."""
+    """Shows each node's firings and cost. It is not drawn for a run that ends within a moment."""
 
     def __init__(self, run: PreparedRun) -> None:
         self.run = run
         self.began = time.monotonic()
         self.nodes: dict[str, Counter[str]] = {}
         self.rows = 0
-        self.news: dict[str, str] = {}
-        """The end of what each busy node has told of its work."""
+        self.progress: dict[str, str] = {}
+        """The last characters of each busy node's progress messages."""
         run.listeners.append(self.count)
 
     def count(self, event: Event) -> None:
@@ -90,9 +90,9 @@ class _ProgressBoard:
             counts["running"] -= 1
             counts["done"] += event.status in ("ok", "partial")
             counts["failed"] += len(event.errors)
-            self.news.pop(event.node, None)
+            self.progress.pop(event.node, None)
         elif type(event) is Progress:
-            self.news[event.node] = (self.news.get(event.node, "") + event.text)[-200:]
+            self.progress[event.node] = (self.progress.get(event.node, "") + event.text)[-200:]
         elif type(event) is Charged and event.node not in self.nodes:  # on workers
             self.nodes[event.node] = Counter()
         elif type(event) is RowFinished:
@@ -130,8 +130,8 @@ class _ProgressBoard:
             table.add_row(Text(printable(node)), *numbers, show.usd(spent) if spent else "")
         lines = (
             Text(printable(f"{node}: {line}"), style="dim", no_wrap=True, overflow="ellipsis")
-            for node, news in list(self.news.items())[-MAX_NODES_SHOWN:]
-            for line in news.strip().splitlines()[-1:]
+            for node, text in list(self.progress.items())[-MAX_NODES_SHOWN:]
+            for line in text.strip().splitlines()[-1:]
         )
         return Group(Text(self.headline(), style="bold"), table, *lines)
 

@@ -17,7 +17,7 @@ _POLL_SECONDS = 0.01
 class Limiter:
     """A sliding window: a call holds a permit until a whole window after it was sent.
 
-    One serves an event loop. Those with the same `name` share their permits across the process.
+    A limiter belongs to one event loop. Those with the same `name` share their permits.
     """
 
     def __init__(self, qps: float, name: str = "") -> None:
@@ -53,7 +53,7 @@ class Limiter:
         self._paused_until = max(self._paused_until, self._loop.time() + seconds)
 
     def _seconds_to_wait(self) -> float:
-        """0 if it took a permit."""
+        """Take a permit and give 0, or else give the seconds after which to try again."""
         return max(0, self._paused_until - self._loop.time()) or self._permits.take()
 
 
@@ -69,7 +69,7 @@ class _Permits:
         self._lock = threading.Lock()
 
     def take(self) -> float:
-        """0 if it took a permit, else the seconds after which to try again."""
+        """Take a permit and give 0, or else give the seconds after which to try again."""
         with self._lock:
             now = time.monotonic()
             while self._used and self._used[0].until <= now:

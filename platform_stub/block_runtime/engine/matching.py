@@ -1,4 +1,4 @@
-"""The native rule: a value meets only values of its own row, or of the rows around it."""
+"""The matcher of our own graphs: a value meets only those of its row, or of the rows around it."""
 
 from __future__ import annotations
 
@@ -122,6 +122,7 @@ class RowMatcher(Matcher):
         return row
 
     def _settle(self, row: Row, slot: Slot, value: Any) -> None:
+        """Put a value or a gap in its slot, and queue the steps that now have all their inputs."""
         row.values[slot.index] = value
         missing_links = row.missing_links
         for step in slot.readers:
@@ -141,6 +142,7 @@ class RowMatcher(Matcher):
             self._count_down(owner, gather)
 
     def _count_down(self, owner: Row, gather: Gather) -> None:
+        """Note that a row or stream has ended. After the last, the gathered list is complete."""
         gathering = owner.gatherings[gather]
         gathering.pending -= 1
         if not gathering.pending and gather.into:
@@ -148,7 +150,7 @@ class RowMatcher(Matcher):
             self._settle(owner, gather.into, gathering.gap() or gathering.values())
 
     def _close(self, row: Row, step: RowStep, gap: Gap | None, yielded: dict[str, int]) -> None:
-        """Settle all that a firing or a skip left open."""
+        """End a step in a row: each pin that gave no value gets a null or a gap."""
         for pin, slot in step.slots.items():
             if row.values[slot.index] is PENDING:
                 self._settle(row, slot, gap or (Gap.NOTHING if pin in step.gates else None))

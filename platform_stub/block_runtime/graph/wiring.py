@@ -1,4 +1,4 @@
-"""The wiring of a native graph: its levels of rows, and where each value of a row is kept."""
+"""How a graph in our own format is wired: its levels, and where a row keeps each value."""
 
 from __future__ import annotations
 
@@ -40,13 +40,13 @@ class Level:
 
 @dataclass(slots=True, eq=False)
 class Slot:
-    """The place of one pin's value in each row of a level."""
+    """Where each row of a level keeps the value of one pin."""
 
     level: Level
     depth: int
     index: int
     needs_no_stream: bool
-    """True if its value comes even if no stream flows. A row that waits for it is busy."""
+    """True if its value does not wait for a stream, so a row can keep its room while it waits."""
     readers: list[RowStep] = field(default_factory=list)
     gathers: list[Gather] = field(default_factory=list)
 
@@ -61,11 +61,11 @@ class Link:
     """The type of what it carries."""
     sink: tuple[str | int, ...] = ()
     local: bool = True
-    """Whether the value is of the reader's own level."""
+    """Whether the value is in the same level as the step that reads it."""
     wraps: bool = False
     """Whether the pin takes a list, so that one value is wrapped."""
     drops_null: bool = False
-    """Whether the pin takes no null but has a default, which then holds."""
+    """Whether a null is left out, as the pin takes none and has a default to use."""
 
     def put(self, inputs: dict[str, Any], value: Any) -> Any:
         """Fill the pin, without changing the constants that `inputs` shares. Gives the value."""
@@ -96,7 +96,7 @@ class Gather:
 class RowStep(Step):
     level: Level
     index: int
-    """Its place among the level's steps."""
+    """Its position among the level's steps."""
     constants: dict[str, Any]
     links: list[Link]
     slots: dict[str, Slot]
@@ -104,19 +104,19 @@ class RowStep(Step):
     gates: set[str]
     input_schema: JsonSchema
     output_schema: JsonSchema
-    """With the types that follow from its links."""
+    """The schema of its outputs, with the types that follow from its links."""
     gather: Gather | None = None
     child_wiring: Wiring | None = None
-    """That of its nested graph, unless that is of another format."""
+    """The wiring of its nested graph, unless that graph is in another format."""
     needs_no_stream = False
-    """True if its outputs come whether or not any stream flows."""
+    """True if its outputs do not wait for a stream."""
     takes_first = False
     """True for `flow.first`, which fires on the first of its links that has a value."""
     has_fallback = False
-    """True if it then has a constant to give when no link has a value."""
+    """True for a `flow.first` that has a constant to give when no link has a value."""
 
     def invalid_input(self, error: ValidationError) -> BlockError:
-        """It names the link that brought a null, if that is the cause."""
+        """The error for refused inputs. If a null is the cause, it names the link that gave it."""
         refusal = super().invalid_input(error)
         nulls = [fault["loc"] for fault in error.errors() if fault["input"] is None]
         for link in self.links:

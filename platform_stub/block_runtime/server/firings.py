@@ -25,7 +25,7 @@ class FiringSummary:
     counts: dict[str, int]
     """How often it gave each pin."""
     lengths: dict[str, int]
-    """Of the pins on which it gave a list."""
+    """For each pin on which it gave a list, the length of that list."""
     errors: list[Failure]
     started: float
     seconds: float
@@ -82,7 +82,7 @@ class FiringIndex:
 
     @contextmanager
     def current(self) -> Iterator[FiringIndex]:
-        """Read what the journal has gained, and keep other threads from doing so meanwhile."""
+        """Add the firings that are new in the journal. No other thread adds any within `with`."""
         with self._lock:
             for firing in self.journal.all_firings(self.run_id, after=self._last_id, texts=False):
                 if firing["node"] not in self.nodes:

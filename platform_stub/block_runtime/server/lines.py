@@ -14,14 +14,12 @@ from block_runtime.events import RowPath
 from block_runtime.graph.plan import Step
 from block_runtime.graph.wiring import RowStep
 from block_runtime.results import Failure
-from block_runtime.server.api_types import (
-    ApiReply,
-)
+from block_runtime.server.api_types import ApiReply
 from block_runtime.server.firings import FiringIndex, FiringSummary, NodeFirings
 from block_runtime.server.outline import levels
 
 BATCH = "batch"
-"""The name of the outermost level in a run over a sheet."""
+"""The name of the outermost level in a run over a batch."""
 
 
 class ValueLine(ApiReply):
@@ -39,12 +37,13 @@ class ValuePage(ApiReply):
 
 @dataclass(frozen=True)
 class FollowedRow:
-    """A row. The rows around it and within it belong to it."""
+    """The row that a person follows through the graph in the builder."""
 
     levels: Sequence[str] = ()
     row: Sequence[int] = ()
 
     def meets(self, levels: Sequence[str], row: RowPath) -> bool:
+        """Whether `row` is the followed one, or lies around it or within it."""
         own, other = zip(self.levels, self.row, strict=False), zip(levels, row, strict=False)
         return all(a == b for a, b in zip(own, other, strict=False))
 
@@ -70,10 +69,8 @@ class NodeLines:
         if self.is_stream:
             self.levels.append(f"{node}.{pin}")
         by_row = sorted(firing_index.nodes.get(node, NodeFirings()).by_row.items())
-        sources = (place for row, summary in by_row for place in self._sources(row, summary))
-        self.sources = [
-            p for p in sources if not followed.row or followed.meets(self.levels, p.row)
-        ]
+        sources = (source for row, summary in by_row for source in self._sources(row, summary))
+        self.sources = [source for source in sources if followed.meets(self.levels, source.row)]
 
     def lines(self, start: int = 0, end: int | None = None) -> Iterator[ValueLine]:
         @lru_cache(1)
@@ -117,6 +114,7 @@ def _step_with_pin(firing_index: FiringIndex, node: str, pin: str | None) -> Ste
 
 
 def node_levels(firing_index: FiringIndex, node: str) -> list[str]:
+    """The names of the levels that the node fires within, outermost first."""
     step = firing_index.graph.plan().steps[node]
     outer = [] if firing_index.description.each is None else [BATCH]
     return outer + (levels(step) if isinstance(step, RowStep) else [node])
@@ -139,7 +137,7 @@ def _how_it_fared(node: str, levels: list[str], firings: NodeFirings, followed: 
     met = [summary for row, summary in firings.by_row.items() if followed.meets(levels, row)]
     if not met:
         return "skipped"
-    # A node that opened the row answers for that row alone, and not for its siblings.
+    # For the node that opened the followed row, a failure in another of its rows does not count.
     next_level = followed.levels[len(levels) : len(levels) + 1]
     levels = levels + [level for level in next_level if level.startswith(f"{node}.")]
     errors = (error for summary in met for error in summary.errors)

@@ -31,7 +31,7 @@ class Runs:
     def __init__(self, journal: Journal) -> None:
         self.journal = journal
         self.closing = False
-        """Set as the server stops, for streams of events to end."""
+        """True once the server is stopping, which ends the streams of events."""
         self._live: dict[str, _LiveRun] = {}
         self._tasks: TaskGroup | None = None
         self._firing_index = lru_cache(8)(lambda run_id, ended: FiringIndex(journal, run_id))
@@ -39,7 +39,7 @@ class Runs:
 
     @asynccontextmanager
     async def serving(self) -> AsyncIterator[None]:
-        """At its end, runs in this process are cancelled. Those on workers go on."""
+        """Runs can start within this. At its end, all but those on workers are cancelled."""
         async with anyio.create_task_group() as self._tasks:
             try:
                 yield

@@ -11,13 +11,11 @@ from pydantic import Field
 from block_runtime.events import Event, Fired, Progress, Started
 from block_runtime.money import ZERO, as_text, credits
 from block_runtime.results import Failure, Notice, RunResult
-from block_runtime.server.api_types import (
-    ApiReply,
-)
+from block_runtime.server.api_types import ApiReply
 from block_runtime.server.firings import FiringIndex, NodeFirings
 
 MAX_LISTED = 20
-"""Errors, and notices, of one node. The table of its outputs has every error."""
+"""The most errors, and the most notices, shown on a node. Its table has every error."""
 MAX_BARS = 400
 MAX_PAUSE_SECONDS = 1.0
 
@@ -76,10 +74,8 @@ def run_state(
     firing_index: FiringIndex, status: str, result: RunResult | None, activity: Activity
 ) -> RunState:
     """A nested graph's cost and notices count for the node that holds it."""
-    spent, notices = (
-        _spent_by_node(firing_index, result),
-        _notices_by_node(firing_index, result, activity),
-    )
+    spent = _spent_by_node(firing_index, result)
+    notices = _notices_by_node(firing_index, result, activity)
     total = sum(spent.values(), ZERO)
     nodes = {
         name: _node_state(name, firing_index.nodes.get(name, NodeFirings()), usd, notices, activity)
@@ -104,14 +100,14 @@ def _spent_by_node(firing_index: FiringIndex, result: RunResult | None) -> dict[
     )
     spent = dict.fromkeys(firing_index.graph.nodes, ZERO)
     for name, usd in costs.items():
-        spent[_outer(name)] = spent.get(_outer(name), ZERO) + usd
+        spent[_outermost_node(name)] = spent.get(_outermost_node(name), ZERO) + usd
     return spent
 
 
 def _notices_by_node(
     firing_index: FiringIndex, result: RunResult | None, activity: Activity
 ) -> dict[str, list[Notice]]:
-    """Those of no node are under the empty name."""
+    """A notice that belongs to no node is under the empty name."""
     if result:
         notices = result.notices
     else:
@@ -121,7 +117,7 @@ def _notices_by_node(
         notices = [*activity.notices, *logged]
     by_node: dict[str, list[Notice]] = {}
     for notice in notices:
-        by_node.setdefault(_outer(notice.node), []).append(notice)
+        by_node.setdefault(_outermost_node(notice.node), []).append(notice)
     return by_node
 
 
@@ -142,7 +138,10 @@ def _node_state(
 
 
 def timeline(firing_index: FiringIndex) -> RunTimeline:
-    """A pause, as before a resume, is cut to a second. Firings too close to tell apart are one."""
+    """When each node was at work, as bars.
+
+    A pause, as before a resume, is cut to a second. Firings too close to tell apart share a bar.
+    """
     firings = sorted(
         (summary.started, summary.seconds, name)
         for name, node in firing_index.nodes.items()
@@ -164,5 +163,5 @@ def timeline(firing_index: FiringIndex) -> RunTimeline:
     return RunTimeline(seconds=end, nodes=nodes)
 
 
-def _outer(node: str | None) -> str:
+def _outermost_node(node: str | None) -> str:
     return (node or "").partition("/")[0]

@@ -24,7 +24,7 @@ class ToolBudget:
     """Runs graphs under one cap, on one event loop.
 
     With no `budget`, each call reads the cap from the environment, so that it can be raised while
-    an agent runs. `option` is how the user gives `budget`.
+    an agent runs. `option` is the name under which the user sets `budget`, for messages.
     """
 
     def __init__(self, budget: Budget = None, cache: Cache | None = None, option: str = "`budget`"):
@@ -49,7 +49,7 @@ class ToolBudget:
         listeners: Iterable[Listener] = (),
         allow_private: bool = False,
     ) -> RunResult:
-        """Reaching the cap is among the result's errors, with the way to raise it."""
+        """Run a graph. If it reaches the cap, an error in its result says how to raise that."""
         (graph, inputs), ledger = request, self.ledger()
         own_cap_is_lower = graph.budget is not None and graph.budget < ledger.left
         result = await run(

@@ -67,7 +67,7 @@ def as_tool(
 def set_signature(function: Any, schema: JsonSchema) -> None:
     """Give a function the signature from which frameworks derive this schema, in portable form.
 
-    They are told to pass arguments on unchecked, as the function takes more than its types say.
+    The annotations have frameworks skip validation, as the function also reads loose arguments.
     """
     required = schema.get("required", [])
     parameters = [

@@ -26,7 +26,7 @@ class WebText(str):
 
 
 class SpareText(WebText):
-    """Web text that gets only the room that all else leaves."""
+    """Web text that is cut first: it gets only the room that the rest of the reply leaves."""
 
 
 def compact_json(data: Any) -> str:
@@ -60,7 +60,7 @@ class Replies:
         return reply
 
     def read_on(self, cursor: str, footer: dict[str, Any]) -> str:
-        """What follows a cut."""
+        """A reply with what was left out at `cursor`."""
         path, _, start = cursor.strip().partition("@")
         name, *keys = path.split("/")
         try:

@@ -147,7 +147,8 @@ def _is_unset(value: Any, schema: JsonSchema | None) -> bool:
     if not isinstance(value, str):
         return value is None
     takes_text = any(
-        f.get("type") in ("string", None) and "enum" not in f for f in _alternatives(schema)
+        alternative.get("type") in ("string", None) and "enum" not in alternative
+        for alternative in _alternatives(schema)
     )
     choices = [
         choice for alternative in _alternatives(schema) for choice in alternative.get("enum", [])
