@@ -408,3 +408,17 @@ async def test_a_batch_has_failed_only_if_each_of_its_rows_has(lists, status):
 async def test_the_rows_of_a_batch_must_name_their_inputs():
     with pytest.raises(UsageError, match="must name its inputs"):
         await run(graph({}, {}, inputs={"topic": {}}), each=["tides"])
+
+
+async def test_the_firings_of_a_run_share_its_state_and_other_runs_do_not():
+    class Seen(list):
+        pass
+
+    async def count(a, b, ctx):
+        ctx.run_state(Seen).append(a)
+        yield "out", len(ctx.run_state(Seen))
+
+    nodes = {"rows": each("abc"), "count": node("count", a="rows.item")}
+    counting = graph(nodes, {"out": "count.out"}, block("count", count))
+    for result in await asyncio.gather(run(counting), run(counting)):
+        assert sorted(result.outputs["out"]) == [1, 2, 3]

@@ -114,10 +114,19 @@ def test_a_run_shows_and_exports_the_same(name):
     shown = printed("runs", "show", run["id"])
     del shown["graph"]
     assert shown == run["shown"]
-    for ending in run.keys() & FORMATS:
+    for ending in () if name == "python_batch" else run.keys() & FORMATS:
         assert shell("runs", "export", run["id"], "--out", f"out.{ending}").exit_code == 0
         exported = Path(f"out.{ending}").read_text("utf-8")
         assert content(exported, ending) == content(run[ending], ending)
+
+
+def test_a_batch_that_python_began_is_exported_by_row():
+    run = RUNS["python_batch"]
+    assert shell("runs", "export", run["id"], "--out", "out.json").exit_code == 0
+    records = json.loads(Path("out.json").read_text("utf-8"))
+    assert {"word": "bean", "status": "failed"}.items() <= records[1].items()
+    for record, row in zip(records, run["shown"]["rows"], strict=True):
+        assert (row["outputs"] | {"status": row["status"]}).items() <= record.items()
 
 
 @pytest.mark.parametrize("name", [name for name in RUNS if "resumed" in RUNS[name]])

@@ -1,5 +1,6 @@
 """The `exa-blocks` command. A command's module is imported only when it is called."""
 
+import gc
 import io
 import sys
 from importlib import import_module
@@ -68,3 +69,12 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
+
+
+def console() -> None:
+    """`main` in a process of its own, which spends little time on looking for garbage."""
+    gc.set_threshold(20_000)
+    try:
+        main()
+    finally:
+        gc.freeze()  # or Python's exit would search all modules for it

@@ -127,6 +127,8 @@ def load_description(
     }
     if each:
         each = [UsageError(*row) if isinstance(row, list) else row for row in each]
+    if each and not cells:
+        cells = _cells_of(each, settings["secret_columns"])
     batch = _loaded_batch(cells, each) if cells else None
     return RunDescription(
         summary.run_id, summary.started, inputs=inputs, each=each, batch=batch, **settings
@@ -147,6 +149,14 @@ def _stored_cells(batch: Batch, secret_inputs: Sequence[str]) -> list[Any]:
 
     schemas = {name: {"secret": True} for name in secret_inputs}
     return [batch.columns, hide_secrets(batch.columns, batch.rows, schemas)]
+
+
+def _cells_of(each: BatchInputs, secret_columns: Sequence[str]) -> list[Any]:
+    """Columns and rows for a batch that came from no file, so that it too is written by row."""
+    rows = [row if isinstance(row, Mapping) else {} for row in each]
+    names = dict.fromkeys(name for row in rows for name in row)
+    columns = [name for name in names if name not in secret_columns]
+    return [columns, [[row.get(name, "") for name in columns] for row in rows]]
 
 
 def _loaded_batch(cells: list[Any], each: BatchInputs) -> Batch:
