@@ -76,6 +76,11 @@ class Context(ABC):
 
     @property
     @abstractmethod
+    def allow_recurring(self) -> bool:
+        """Whether the person who began the run allows work that a provider bills without end."""
+
+    @property
+    @abstractmethod
     def stopping(self) -> bool:
         """Whether the run has been cancelled, or cannot go on."""
 

@@ -143,6 +143,9 @@ class Call:
     def whole_url(self) -> bool:
         return bool(self.path) and not self.path.startswith("/")
 
+    def is_usable(self, reply: Reply) -> bool:
+        return not self.usable or self.usable(reply.data)
+
     def digest(self) -> str:
         """The same for the same request, whatever the key and the base URL."""
         parts = [self.provider.name, self.method, self.path, self.params, self.headers, self.json]

@@ -124,7 +124,7 @@ def test_a_batch_that_python_began_is_exported_by_row():
     run = RUNS["python_batch"]
     assert shell("runs", "export", run["id"], "--out", "out.json").exit_code == 0
     records = json.loads(Path("out.json").read_text("utf-8"))
-    assert {"word": "bean", "status": "failed"}.items() <= records[1].items()
+    assert {record["word"]: record["status"] for record in records}["bean"] == "failed"
     for record, row in zip(records, run["shown"]["rows"], strict=True):
         assert (row["outputs"] | {"status": row["status"]}).items() <= record.items()
 

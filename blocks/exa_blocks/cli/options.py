@@ -35,6 +35,7 @@ class Setup:
     cache_minutes: float = 15
     cache_minutes_typed: bool = False
     allow_private: bool = False
+    allow_recurring: bool = False
     record: Path | None = None
     replay: Path | None = None
     database: str | None = field(default=None, repr=False)
@@ -57,6 +58,8 @@ class Setup:
             options["cache_seconds"] = self.cache_minutes * 60
         if self.allow_private:
             options["allow_private"] = True
+        if self.allow_recurring:
+            options["allow_recurring"] = True
         return options
 
     def credentials(self) -> Credentials:
@@ -166,6 +169,11 @@ call_options = together(
         help="How long a reply is used again. By default 15; 0 turns the cache off.",
     ),
     click.option("--allow-private", is_flag=True, help="Let blocks reach private addresses."),
+    click.option(
+        "--allow-recurring",
+        is_flag=True,
+        help="Let blocks set up work that a provider bills without end, such as a Webset monitor.",
+    ),
 )
 batch_options = together(
     click.option(

@@ -7,7 +7,8 @@ from enum import Enum, auto
 from typing import Any, Protocol
 
 from block_runtime.calls.ledger import Ledger
-from block_runtime.errors import OverBudget
+from block_runtime.errors import BlockError, OverBudget
+from block_runtime.events import RowPath
 from block_runtime.provider import Reply
 
 
@@ -51,6 +52,7 @@ class CallLog(Protocol):
 
 
 class Caller(Protocol):
+    row: RowPath
     may_spend: bool
     """False in a row that began after the cap was reached, so that money buys whole rows."""
     refusal: OverBudget | None
@@ -70,5 +72,15 @@ class Caller(Protocol):
 
     def waiting(self) -> AbstractContextManager[None]:
         """Stop the firing's clock while it stands in a queue."""
+
+    def notice(self, code: str, message: str) -> None: ...
+
+    def progress(self, text: str) -> None: ...
+
+    def stop_run(self, error: BlockError) -> None:
+        """Stop the whole run in good order, with this failure. Its other rows are left to a resume.
+
+        The firing is cancelled soon after, so the caller should wait for that.
+        """
 
     def add_to_bill(self, charge: Charge) -> None: ...

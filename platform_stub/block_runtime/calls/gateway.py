@@ -5,14 +5,15 @@ In order: the journal, a recording, an identical call in flight, the cache, the 
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Protocol
 
+from block_runtime.calls.access import Access
 from block_runtime.calls.cache import Cache
 from block_runtime.calls.caller import Caller, SentBefore
-from block_runtime.calls.sending import Access, OutgoingCall
+from block_runtime.calls.sending import OutgoingCall
 from block_runtime.calls.shared import CallInFlight, loop_resources
 from block_runtime.errors import BlockError, ProviderError
 from block_runtime.masking import SecretMarks
@@ -57,8 +58,9 @@ class Gateway:
     cache: Cache | None
     tape: Recorder | None
     secrets: SecretMarks
-    resend: bool
-    """Whether a request that may have taken effect before a resume is sent again."""
+    resend: bool | Collection[int]
+    """Whether a request that may have taken effect before a resume is sent again; or in which
+    rows of the batch."""
 
     async def call(self, call: Call, caller: Caller) -> Reply:
         outgoing = OutgoingCall(call, caller, self.access)
@@ -80,7 +82,7 @@ class Gateway:
         earlier = record.earlier_answer(outgoing.id)
         if not isinstance(earlier, SentBefore):
             return earlier
-        if self.resend:
+        if self.resend is True or (self.resend and outgoing.caller.row[0] in self.resend):
             return None
         raise BlockError(_WHY_NOT_SENT[earlier], "maybe_sent")
 
@@ -90,7 +92,7 @@ class Gateway:
         else:
             reply = await self._fetch(outgoing)
         record = outgoing.caller.record
-        if reply.cached and record and outgoing.id and outgoing.is_usable(reply):
+        if reply.cached and record and outgoing.id and outgoing.call.is_usable(reply):
             await record.save_reply(outgoing.id, reply, None)  # a resume may lack the cache
         return reply
 
@@ -107,7 +109,7 @@ class Gateway:
         in_flight[key] = own = CallInFlight()
         try:
             own.outcome = await outgoing.send()
-            if self.cache and outgoing.is_usable(own.outcome):
+            if self.cache and outgoing.call.is_usable(own.outcome):
                 self.cache.put(key, own.outcome)
             return own.outcome
         except ProviderError as error:

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from pydantic_core import to_json
 
+from block_runtime.calls.access import Limiters
 from block_runtime.calls.guard import ALLOW_PRIVATE
-from block_runtime.calls.sending import Limiters
 from block_runtime.cluster.attempt import MAX_SHARDS_PER_WORKER
 from block_runtime.cluster.database import LEASE_LOST, DatabaseError
 from block_runtime.cluster.journal import SharedJournal

@@ -16,7 +16,7 @@ from block_runtime.context import Context, Reservation
 from block_runtime.engine.firing import Firing, GraphPass, Matcher
 from block_runtime.engine.matching import matcher_for
 from block_runtime.engine.state import EngineState
-from block_runtime.events import Progress, RowPath
+from block_runtime.events import RowPath
 from block_runtime.graph.inputs import InputChecker
 from block_runtime.money import as_text
 from block_runtime.provider import Call, Provider, Reply
@@ -55,6 +55,10 @@ class FiringContext(Context):
     @property
     def sandboxed(self) -> bool:
         return self.run.gateway.access.sandboxed
+
+    @property
+    def allow_recurring(self) -> bool:
+        return self.run.allow_recurring
 
     @property
     def stopping(self) -> bool:
@@ -106,7 +110,7 @@ class FiringContext(Context):
         self.firing.notice(code, message)
 
     def progress(self, text: str) -> None:
-        self.run.control.publish(Progress(self.node, self.row, text))
+        self.firing.progress(text)
 
     def run_state(self, kind: Callable[[], T]) -> T:
         if kind not in self.run.block_state:

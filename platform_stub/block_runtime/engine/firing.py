@@ -14,8 +14,8 @@ from block_runtime.calls.caller import Charge
 from block_runtime.calls.ledger import Ledger
 from block_runtime.engine.record import FiringRecord
 from block_runtime.engine.state import EngineState
-from block_runtime.errors import OverBudget
-from block_runtime.events import Charged, RowPath
+from block_runtime.errors import BlockError, OverBudget
+from block_runtime.events import Charged, Progress, RowPath
 from block_runtime.graph.plan import Plan, Step
 from block_runtime.money import ZERO
 from block_runtime.results import Failure, Gap, Outcome, has_output, status_of
@@ -86,6 +86,12 @@ class Firing:
     def bill_elsewhere(self, what: str, count: int) -> None:
         self.billed_elsewhere += ((what, count),)
         self.matcher.run.report.bill_elsewhere(what, count)
+
+    def progress(self, text: str) -> None:
+        self.matcher.run.control.publish(Progress(self.step.name, self.row, text))
+
+    def stop_run(self, error: BlockError) -> None:
+        self.matcher.run.control.abort(error)
 
     def notice(self, code: str, message: str) -> None:
         self.notices += ((code, message),)

@@ -85,6 +85,7 @@ class EngineState:
         now: datetime,
         capacity: int,
         all_outputs: bool,
+        allow_recurring: bool,
         row_prices: Mapping[object, Decimal],
         block_state: dict[object, Any],
     ) -> None:
@@ -97,6 +98,7 @@ class EngineState:
         self.capacity = capacity
         self.all_outputs = all_outputs
         """Whether blocks give even the outputs that no link reads, for a person to look at."""
+        self.allow_recurring = allow_recurring
         self.validator = InputValidator()
         self.block_state = block_state
         """What `Context.run_state` has made."""

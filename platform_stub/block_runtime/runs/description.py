@@ -59,8 +59,10 @@ class RunDescription:
     cache_file: str | None = None
     """None for the usual one."""
     allow_private: bool = False
-    resend: bool = False
-    """Whether this attempt sends again the requests that may have taken effect."""
+    allow_recurring: bool = False
+    resend: bool | Sequence[int] = False
+    """Whether this attempt sends again the requests that may have taken effect; or in which rows
+    of the batch, counted from 0."""
     capacity: int = CAPACITY
     all_outputs: bool = False
     """Whether blocks give even the outputs that no link reads, for a person to look at."""

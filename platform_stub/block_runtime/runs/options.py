@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict
 
 from block_runtime.block import Block
+from block_runtime.calls.access import Limiters
 from block_runtime.calls.cache import Cache
 from block_runtime.calls.gateway import Recorder
 from block_runtime.calls.guard import ALLOW_PRIVATE
 from block_runtime.calls.ledger import Ledger
-from block_runtime.calls.sending import Limiters
 from block_runtime.credentials import Credentials
 from block_runtime.engine.state import Listener
 from block_runtime.errors import BlockError, UsageError
@@ -48,7 +48,8 @@ class Options(TypedDict, total=False):
     cache_seconds: float
     """In place of `cache`: use the usual one, with this lifetime."""
     allow_private: bool
-    resend: bool
+    allow_recurring: bool
+    resend: bool | Sequence[int]
     capacity: int
     all_outputs: bool
     until: str | None
@@ -164,6 +165,7 @@ def _take_settings(run: RunDescription, options: Options, credentials: Credentia
     starts_own_sandbox = run.sandboxed and not (run.served_sandbox or credentials.sandbox)
     if not (run.allow_private or starts_own_sandbox):  # a sandbox reads no environment
         run.allow_private = credentials.setting(ALLOW_PRIVATE) == "1"
+    run.allow_recurring = options.get("allow_recurring", run.allow_recurring)
     run.resend = options.get("resend", False)
     run.capacity = max(1, options.get("capacity", run.capacity))
     run.all_outputs = options.get("all_outputs", run.all_outputs)

@@ -10,10 +10,10 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from block_runtime.calls.access import Access
 from block_runtime.calls.cache import Cache
 from block_runtime.calls.gateway import Gateway
 from block_runtime.calls.ledger import Ledger
-from block_runtime.calls.sending import Access
 from block_runtime.credentials import Credentials
 from block_runtime.engine.conclusion import Ending, conclude
 from block_runtime.engine.execution import Execution
@@ -142,9 +142,8 @@ class PreparedRun(ABC):
 
     def new_access(self) -> Access:
         run = self.description
-        return Access(
-            self.credentials, run.sandboxed, run.allow_private, self.options.get("limiters")
-        )
+        is_batch, limiters = run.each is not None, self.options.get("limiters")
+        return Access(self.credentials, run.sandboxed, run.allow_private, is_batch, limiters)
 
     def new_execution(
         self,
@@ -165,6 +164,7 @@ class PreparedRun(ABC):
             now=run.started,
             capacity=run.capacity,
             all_outputs=run.all_outputs,
+            allow_recurring=run.allow_recurring,
             row_prices=self.estimate.row_prices,
             block_state={} if shared_state is None else shared_state,
         )

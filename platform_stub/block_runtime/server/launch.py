@@ -99,6 +99,8 @@ def reopen(run_id: str, resume: ResumeRequest, host: Host) -> PreparedRun:
     )
     if offered.get("allow_private"):
         options["allow_private"] = True
+    if offered.get("allow_recurring"):
+        options["allow_recurring"] = True
     if offered.get("cache_seconds") == 0:
         options["cache_seconds"] = 0
     return host.runs.journal.resume(run, secrets=resume.secrets, **options)

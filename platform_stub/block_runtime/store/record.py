@@ -37,7 +37,7 @@ _ADD_FIRING = """INSERT INTO firings (run, batch_row, digest, place, firing_key,
     reusable, started, seconds, picodollars, inputs, data)
     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"""
 _ADD_OPENING = "INSERT INTO openings VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
-_ADD_CHARGE = "INSERT INTO charges VALUES (?, ?, ?, ?, ?, ?, ?)"
+_ADD_CHARGE = "INSERT INTO charges VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
 _WITHIN_ROWS = "run = ? AND batch_row >= ? AND batch_row < ?"
 _ROWS_BEGUN = f"""SELECT batch_row FROM firings WHERE {_WITHIN_ROWS} AND reusable = 1
     UNION SELECT batch_row FROM firing_keys WHERE {_WITHIN_ROWS}
@@ -277,7 +277,7 @@ class StoredFiring:
             writer, step = self._run.writer, self._step
             whose = writer.run_id, self._batch_row, step.name, step.block.name
             amount = picodollars(charge.usd), int(charge.estimated)
-            writer.add(_ADD_CHARGE, (*whose, date.today().isoformat(), *amount))
+            writer.add(_ADD_CHARGE, (*whose, date.today().isoformat(), *amount, self._place))
 
     def _sent_under_other_secret(self) -> bool:
         """A secret input that has changed gives a request that was sent another id."""

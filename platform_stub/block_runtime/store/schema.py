@@ -88,9 +88,10 @@ FORMAT_2 = """
 
     CREATE TABLE reservations (
         run TEXT NOT NULL, reservation BIGINT NOT NULL, batch_row BIGINT NOT NULL,
-        node TEXT NOT NULL, block TEXT NOT NULL, day TEXT NOT NULL, picodollars BIGINT NOT NULL,
-        PRIMARY KEY (run, reservation)
+        place TEXT NOT NULL, node TEXT NOT NULL, block TEXT NOT NULL, day TEXT NOT NULL,
+        picodollars BIGINT NOT NULL, PRIMARY KEY (run, reservation)
     );
+    ALTER TABLE charges ADD COLUMN place TEXT NOT NULL DEFAULT '';
     ALTER TABLE seen ADD COLUMN value BYTEA
 """
 
