@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import Decimal, InvalidOperation
 from functools import lru_cache
 
@@ -52,6 +52,8 @@ class Estimate:
     """The most of each kind of such work, where known."""
     values: Mapping[str, object] = field(default_factory=dict)
     """The values of those outputs, other than *each* pins, that are known before the run."""
+    recurring: bool = False
+    """True if it sets up work that is billed without end. The run then needs `allow_recurring`."""
 
     def times(self, firings: int, bounded: bool) -> "Estimate":
         """The total of a node's `firings`, with the counts of `elsewhere` in its note.
@@ -59,8 +61,11 @@ class Estimate:
         `bounded` is False if the node may fire more often than that.
         """
         calls, usd = self.calls * firings, self.usd * firings
+        total = Estimate(
+            calls, usd, {}, bounded and self.bounded, self.note, recurring=self.recurring
+        )
         if not self.elsewhere:
-            return Estimate(calls, usd, {}, bounded and self.bounded, self.note)
+            return total
         elsewhere = {
             what: most * firings if bounded and most is not None else None
             for what, most in self.elsewhere.items()
@@ -69,6 +74,4 @@ class Estimate:
             f"{what}: {'not known yet' if most is None else f'up to {most:,}'}"
             for what, most in elsewhere.items()
         )
-        return Estimate(
-            calls, usd, {}, bounded and self.bounded, f"{self.note} {counts}.", elsewhere
-        )
+        return replace(total, note=f"{self.note} {counts}.", elsewhere=elsewhere)

@@ -30,6 +30,7 @@ from block_runtime.results import Outcome, RunResult
 from block_runtime.runs.description import RunDescription
 from block_runtime.runs.mode import sandbox_credentials
 from block_runtime.runs.options import Options, journal_of
+from block_runtime.runs.recurring import check_recurring
 from block_runtime.runs.trials import pinned_blocks
 from block_runtime.store.database import Statement
 from block_runtime.store.record import RecordedWork, StoredRun
@@ -67,6 +68,7 @@ class PreparedRun(ABC):
         self._credentials: Credentials | None = None
         self._check()
         self.estimate = estimate or self.plan.estimate(description.inputs, description.each)
+        check_recurring(description, self.estimate)
         pool = options.get("budget")
         self.ledger = Ledger(description.cap, pool if isinstance(pool, Ledger) else None)
         self.control = RunControl(options.get("listeners", ()))

@@ -91,6 +91,7 @@ FORMAT_2 = """
         place TEXT NOT NULL, node TEXT NOT NULL, block TEXT NOT NULL, day TEXT NOT NULL,
         picodollars BIGINT NOT NULL, PRIMARY KEY (run, reservation)
     );
+    CREATE TABLE tool_holds (run TEXT PRIMARY KEY, picodollars BIGINT NOT NULL);
     ALTER TABLE charges ADD COLUMN place TEXT NOT NULL DEFAULT '';
     ALTER TABLE seen ADD COLUMN value BYTEA
 """

@@ -16,6 +16,8 @@ def check_example(block: type[Block] | str, **options: Any) -> Trial:
     block = find_block(block) if isinstance(block, str) else block
     if not (example := block.example) or not example.outputs:
         raise AssertionError(f"{block.name} has no example with outputs to check.")
+    if (credentials := options.get("credentials")) and credentials.sandbox:
+        options.setdefault("allow_recurring", True)  # a sandbox bills nothing
     known: dict[str, Any] = {}
     for name, inputs in example.given:
         earlier = find_block(name)
