@@ -33,7 +33,7 @@ def open_sqlite(
             raise UsageError(f"{path} was written by a newer exa-blocks. Upgrade to read it.")
     except (OSError, sqlite3.Error) as error:
         remedy = "Free some space, move the file away, or set EXA_BLOCKS_HOME to another folder."
-        raise UsageError(f"Cannot open {path}: {error}. {remedy}", "storage_error") from None
+        raise UsageError(f"Cannot open {path}: {error}. {remedy}", "storage_error") from error
     return db
 
 

@@ -93,7 +93,10 @@ def _journal() -> Finding:
 def _cache() -> Finding:
     from block_runtime import Cache
 
-    Cache().get("")
+    notices: dict[str, str] = {}
+    Cache().get("", notices.__setitem__)
+    if notices:
+        return "fault" if "no_cache" in notices else "ok", " ".join(notices.values())
     return "ok", f"{(path := home() / 'cache.db')} ({path.stat().st_size / 1e6:.1f} MB)"
 
 
