@@ -38,6 +38,20 @@ async def test_only_when_all_fail_does_the_search_fail(call, box):
     assert all(name.title() in found.errors[0].message for name in PATHS)
 
 
+async def test_a_search_that_runs_out_of_time_says_so(box):
+    box.inject(Fault("delay", seconds=600))
+    node = {"block": "research.search", "set": {"query": QUESTION}, "timeout": 0.2}
+    graph = Graph.from_dict({"version": 1, "nodes": {"n": node}, "outputs": {"o": "n.results"}})
+    [error] = (await run(graph, credentials=box.credentials)).errors
+    assert (error.code, "ran out of time" in error.message) == ("timeout", True)
+
+
+async def test_a_search_whose_only_key_is_rejected_says_so(call):
+    variables = {"BRAVE_API_KEY": "invalid-0123"}
+    found = await call("research.search", variables, query=QUESTION, sources=["brave"])
+    assert [error.code for error in found.errors] == ["invalid_key"]
+
+
 async def test_a_late_source_is_reported_and_billed_as_an_estimate(call, box):
     box.inject(Fault("delay", path="/brave/*", seconds=600))
     found = await call("research.search", query=QUESTION, deadline=1.5)

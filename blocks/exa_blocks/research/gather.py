@@ -98,8 +98,18 @@ async def gather(strategy: Strategy, num: int, deadline: float, ctx: Context) ->
         if gathered.hit_lists:
             return gathered
     raise_if_over_budget(gathered.failures)
-    reasons = " ".join(dict.fromkeys(failure.message for failure in gathered.failures))
-    raise BlockError(f"Every source failed. {reasons}", "all_sources_failed")
+    raise _common_failure(gathered.failures)
+
+
+def _common_failure(failures: Sequence[SourceFailure]) -> BlockError:
+    """The error for searches that all failed. It keeps a cause that the run must know of."""
+    reasons = " ".join(dict.fromkeys(failure.message for failure in failures))
+    codes = {failure.code for failure in failures}
+    if codes == {"timeout"}:
+        return BlockError(f"The search ran out of time. {reasons}", "timeout")
+    if codes and codes <= {"invalid_key", "out_of_credit"}:
+        return BlockError(f"Every source failed. {reasons}", failures[0].code)
+    return BlockError(f"Every source failed. {reasons}", "all_sources_failed")
 
 
 def raise_if_over_budget(failures: Sequence[SourceFailure]) -> None:
@@ -145,7 +155,8 @@ async def _result_or_error(
         with anyio.fail_after(deadline):
             return await function()
     except TimeoutError:
-        return BlockError(f"{who} was still out at the deadline of {deadline:g} s.", "timeout")
+        message = f"{who} was still out at the deadline of {deadline:g} s."
+        return BlockError(f"{message} Set `deadline` higher.", "timeout")
     except BlockError as error:
         return error
     except Exception as error:  # a reply of an unforeseen shape must not fail the other searches
