@@ -34,6 +34,7 @@ from .money import (
     dollars as dollars,
 )
 from .context import Reservation as Reservation
+from .provider import STREAM_END as STREAM_END
 
 # Text, addresses and files
 from .text import (

@@ -15,6 +15,8 @@ from pydantic_core import to_json
 from block_runtime.errors import ProviderError
 from block_runtime.money import ZERO
 
+STREAM_END = "[DONE]"
+"""The marker with which some providers close a stream of events."""
 _CODES = {
     401: "invalid_key",
     402: "out_of_credit",
@@ -25,6 +27,7 @@ _CODES = {
     410: "gone",
     429: "rate_limited",
 }
+_REASON_FIELDS = ("message", "detail", "error", "payload")
 
 
 @dataclass(frozen=True)
@@ -66,8 +69,7 @@ class Provider:
             "out_of_credit": f" Add credit to the {self.title} account, then resume the run.",
             "rate_limited": f" This is a rate limit: lower {self.name.upper()}_QPS, or try later.",
         }.get(code, "")
-        said = " ".join(_reason(reply.data).split())[:500].rstrip(".")
-        message = f"{self.title} answered {reply.status}{': ' if said else ''}{said}.{remedy}"
+        message = f"{self.title} answered {reply.status}{_quoted(reply.data)}.{remedy}"
         return ProviderError(message, code, reply.status, self.retry_after(reply))
 
     def error_code(self, reply: Reply) -> str:
@@ -87,10 +89,16 @@ class Provider:
             return None
 
 
+def _quoted(body: Any) -> str:
+    """What an error body says, on one short line after a colon. Empty if it says nothing."""
+    said = " ".join(_reason(body).split())[:500].rstrip(".")
+    return f": {said}" if said else ""
+
+
 def _reason(body: Any) -> str:
     """The sentence in an error body, which providers nest under a few usual names."""
     if isinstance(body, dict):
-        for name in ("message", "detail", "error"):
+        for name in _REASON_FIELDS:
             if body.get(name):
                 return _reason(body[name])
     return str(body or "")
@@ -126,7 +134,8 @@ class Call:
     on_intent: Callable[[bool], None] | None = None
     """Gets True just before the request goes out, and False if it then surely had no effect."""
     usable: Callable[[Any], bool] | None = None
-    """False for data that reports a failure under a 200. Such a reply is never served again."""
+    """False for a reply that is given to the block, but never served again, as one that is partly
+    a failure."""
 
     timeout: float = 30
     endpoint: str | None = None
@@ -138,6 +147,11 @@ class Call:
     """Give the reply as text. Otherwise it is JSON, or the list of a stream's JSON events."""
     on_event: Callable[[Any], None] | None = None
     """Gets each server-sent event as it arrives. A stream that gave one is never retried."""
+    expect: Callable[[Any], bool] | None = None
+    """Whether data is the reply asked for, and whole. If not, the call fails with `invalid_reply`.
+
+    With this, a stream's events end in `STREAM_END` if the provider sent that marker.
+    """
 
     @property
     def whole_url(self) -> bool:
@@ -145,6 +159,24 @@ class Call:
 
     def is_usable(self, reply: Reply) -> bool:
         return not self.usable or self.usable(reply.data)
+
+    def is_expected(self, reply: Reply) -> bool:
+        try:
+            return not self.expect or bool(self.expect(reply.data))
+        except (LookupError, TypeError, AttributeError):  # it lacks what `expect` looks for
+            return False
+
+    def unexpected(self, reply: Reply) -> ProviderError:
+        """The error for a success whose data `expect` turns down."""
+        who, data = self.provider.title, reply.data
+        if "event-stream" in reply.headers.get("content-type", "") and isinstance(data, list):
+            errors = (e for e in data if isinstance(e, dict) and any(map(e.get, _REASON_FIELDS)))
+            message = f"{who}'s reply broke off before its end{_quoted(next(errors, None))}."
+            return ProviderError(f"{message} Try again.", "invalid_reply", 200)
+        said = _quoted(data) or ": it is empty"
+        message = f"{who} answered {reply.status}, but not with the reply asked for{said}."
+        address = "the address" if self.whole_url else self.provider.url_variable
+        return ProviderError(f"{message} Try later, or check {address}.", "invalid_reply", 200)
 
     def digest(self) -> str:
         """The same for the same request, whatever the key and the base URL."""

@@ -73,9 +73,31 @@ async def test_a_refused_request_loses_only_its_own_urls(exa):
 
 
 async def test_respelt_and_redirected_pages_meet_their_own_urls(exa):
-    reply = found(page("https://example.org/moved"), page("https://www.example.org/a/"))
+    reply = found(page("https://example.org/moved", id=B), page("https://www.example.org/a/"))
     result = await read(exa, reply, urls=["example.org/a", B])
     assert urls(result) == ["https://www.example.org/a/", "https://example.org/moved"]
+
+
+@pytest.mark.parametrize("statuses", [[], [{"id": url, "status": "success"} for url in (A, B)]])
+async def test_a_spare_page_goes_to_no_url_and_its_reply_is_not_cached(exa, statuses):
+    options = {"cache": Cache(":memory:")}
+    reply = found(page(A), page(C, text="Another's text"), statuses=statuses)
+    result = await read(exa, reply, options, urls=[A, B])
+    assert (result.status, urls(result)) == ("partial", [A])
+    assert [(error.row, error.code) for error in result.errors] == [([1], "crawl_failed")]
+    assert urls(await read(exa, pages_for, options, urls=[A, B])) == [A, B]
+
+
+async def test_a_redirected_page_is_cached(exa):
+    options = {"cache": Cache(":memory:")}
+    for _ in range(2):
+        assert urls(await read(exa, found(page(C, id=A)), options, urls=[A])) == [C]
+    assert len(exa.requests) == 1
+
+
+async def test_a_reply_of_statuses_alone_tells_why_each_url_failed(exa):
+    reply = {"statuses": pages_for({"urls": [A]}, gone=[A])["statuses"]}
+    assert codes((await read(exa, reply, urls=[A])).errors) == ["not_found"]
 
 
 async def test_a_page_missing_from_the_reply_is_a_failure(exa):

@@ -97,8 +97,6 @@ def test_a_wrong_price_is_found_before_the_run(sandbox, run_block, monkeypatch):
         (reply(None, refusal="No."), "refused"),
         (reply("", "content_filter"), "refused"),
         (reply(" "), "bad_reply"),
-        (Fault(200, body={"error": {"message": "Upstream down"}}, times=1), "bad_reply"),
-        (Fault(200, body=[1], times=1), "bad_reply"),
         (refusal(429, "No quota.", "insufficient_quota"), "out_of_credit"),
     ],
 )

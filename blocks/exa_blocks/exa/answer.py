@@ -7,7 +7,6 @@ from typing import Any, Literal
 
 from block_runtime import (
     Block,
-    BlockError,
     BlockOutput,
     Call,
     Context,
@@ -16,7 +15,7 @@ from block_runtime import (
     Schema,
     SchemaField,
 )
-from block_runtime.plugin import UserSchema, conforming, conforms
+from block_runtime.plugin import STREAM_END, UserSchema, conforming, conforms
 from exa_blocks.exa.models import Citation, ExaCost
 from exa_blocks.exa.pages import cost_pin, parse_list, reply_data
 from exa_blocks.exa.provider import ANSWER_PRICE, EXA, reported_cost
@@ -58,9 +57,7 @@ class ExaAnswerBlock(Block):
                 ctx.progress(words)
 
         def usable(data: Any) -> bool:
-            return _is_answer(data) and (
-                not schema or conforms(_merged_events(data)["answer"], schema)
-            )
+            return not schema or conforms(_merged_events(data)["answer"], schema)
 
         schema = inputs.output_schema
         optional = {
@@ -77,13 +74,12 @@ class ExaAnswerBlock(Block):
             body | {name: value for name, value in optional.items() if value},
             price=ANSWER_PRICE,
             cost=reported_cost,
+            expect=_is_whole_answer,
             usable=usable,
             on_event=None if schema else show,
         )
         reply = await ctx.call(call)
         data = reply_data(replace(reply, data=_merged_events(reply.data)), ctx)
-        if not _is_answer(data):
-            raise BlockError("Exa's reply holds no answer. Ask again.", "invalid_reply")
         answer = data["answer"]
         structured = conforming(answer, schema, "The answer") if schema else None
         citations = parse_list(Citation, data.get("citations"), ctx)
@@ -123,7 +119,21 @@ def _merged_events(data: Any) -> Any:
     return whole
 
 
-def _is_answer(data: Any) -> bool:
+def _is_whole_answer(data: Any) -> bool:
+    if isinstance(data, list) and not _has_ended(data):
+        return False
     whole = _merged_events(data)
-    answered = isinstance(whole, dict) and whole.get("answer") not in (None, "")
-    return answered and not whole.get("error")
+    return whole["answer"] not in (None, "") and not whole.get("error")
+
+
+def _has_ended(events: list[Any]) -> bool:
+    """Whether the citations, the cost or the closing marker came after the last words."""
+    for event in reversed(events):
+        match event:
+            case {"citations": _} | {"costDollars": _}:
+                return True
+        if event == STREAM_END:
+            return True
+        if _streamed_text(event):
+            return False
+    return False

@@ -96,7 +96,7 @@ class ExaCodeContextBlock(Block):
 async def _from_context(inputs: ExaCodeContextBlock.Input, ctx: Context) -> tuple[Reply, _Snippets]:
     body = {"query": inputs.query, "tokensNum": inputs.tokens_num}
     call = Call(EXA, "/context", body, price=inputs.price_ceiling, cost=reported_cost)
-    call.usable = lambda data: isinstance(data, dict) and "response" in data
+    call.expect = lambda data: isinstance(data["response"], str) and not data.get("error")
     reply = await ctx.call(call)
     (snippets,) = parse_list(_Snippets, [reply_data(reply, ctx)], ctx)
     if not snippets.response:

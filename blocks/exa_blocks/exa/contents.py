@@ -1,7 +1,7 @@
 """The Contents block."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from itertools import takewhile
 from math import ceil
 from typing import Any
@@ -29,6 +29,7 @@ from exa_blocks.exa.pages import (
     cost_pin,
     exa_call,
     finish_result,
+    has_results,
     is_reusable,
     page_pins,
     parse_list,
@@ -45,6 +46,7 @@ _FAILURES = {
     "CRAWL_TIMEOUT": ("crawl_timeout", "the site did not answer in time"),
     "CRAWL_LIVECRAWL_TIMEOUT": ("crawl_timeout", "it took longer than livecrawl_timeout"),
     "SOURCE_NOT_AVAILABLE": ("source_not_available", "the site refused"),
+    "NOT_IN_REPLY": ("crawl_failed", "Exa's reply has no page under this address"),
     "UNSUPPORTED_URL": ("invalid_url", "it is not an http or https URL that Exa can read"),
 }
 
@@ -210,9 +212,8 @@ class ContentsReader:
         body = {self.field: targets, **request_body(self.sent, nest_contents=False)}
         call = exa_call("/contents", body, contents_price(self.sent, len(targets)), self.sent)
         call.rate = 10
-        call.usable = lambda data: (
-            is_reusable(data, self.sent) and _has_every_page(data, len(targets))
-        )
+        call.expect = _has_pages_or_statuses
+        call.usable = lambda data: _has_every_page(data, targets) and is_reusable(data, self.sent)
         reply = await self.ctx.call(call)
         data = reply_data(reply, self.ctx)
         self.replies.append(reply)
@@ -221,14 +222,18 @@ class ContentsReader:
         returned = [
             p for p in parse_list(ExaResult, data.get("results"), self.ctx) if p.id not in failed
         ]
-        pages = _pages_by_target([target for target in targets if target not in failed], returned)
+        by_address = {page.url: page for page in returned} | {page.id: page for page in returned}
+        addresses = _addresses([target for target in targets if target not in failed], by_address)
         for target in targets:
             status = statuses.get(target) or FetchStatus(id=target)
-            if target in pages:
-                self.rows[target] = finish_result(pages[target], self.asked, self.ctx)
+            if target in addresses:
+                page = by_address[addresses[target]]
+                self.rows[target] = finish_result(page, self.asked, self.ctx)
                 self.statuses[target] = status
-            else:
+            elif target in failed:
                 self._record_failure(target, status.error or CrawlError())
+            else:
+                self._record_failure(target, status.error or CrawlError(tag="NOT_IN_REPLY"))
 
     def _record_failure(self, target: str, error: CrawlError) -> None:
         code, reason = _FAILURES.get(error.tag, ("crawl_failed", f"Exa gave no page ({error.tag})"))
@@ -246,38 +251,30 @@ def _statuses(data: dict[str, Any]) -> dict[str, FetchStatus]:
     return {status.id: status for status in parse_list(FetchStatus, data.get("statuses"))}
 
 
-def _has_every_page(data: dict[str, Any], count: int) -> bool:
-    failed = any(status.status == "error" for status in _statuses(data).values())
-    return len(data["results"]) >= count and not failed
+def _has_pages_or_statuses(data: Any) -> bool:
+    """A reply in which every fetch failed need not have `results`."""
+    return bool(_statuses(data)) if data.get("results") is None else has_results(data)
 
 
-def _pages_by_target(targets: list[str], pages: list[ExaResult]) -> dict[str, ExaResult]:
-    """Each target's page, found by its address and never by its position in the reply."""
-    by_address = {page.url: page for page in pages} | {page.id: page for page in pages}
-    found = {target: by_address[target] for target in targets if target in by_address}
-    if len(found) < len(targets):
-        found = _respelled_matches(targets, by_address) | found
-        found |= _redirected_match(targets, pages, found)
+def _has_every_page(data: dict[str, Any], targets: list[str]) -> bool:
+    if any(status.status == "error" for status in _statuses(data).values()):
+        return False
+    pages = [page for page in data.get("results") or () if isinstance(page, dict)]
+    given = {str(page[name]) for page in pages for name in ("url", "id") if page.get(name)}
+    return len(_addresses(targets, given)) == len(targets)
+
+
+def _addresses(targets: list[str], given: Collection[str]) -> dict[str, str]:
+    """For each target that has a page, which of the reply's ids and URLs stands for it.
+
+    A page that was redirected keeps the target as its id. One that names no target in any spelling
+    goes to none, whatever its position, and even if it is the only one left over.
+    """
+    found = {target: target for target in targets if target in given}
+    if len(found) == len(targets):
+        return found
+    respelled = {comparable_url(address): address for address in given}
+    for target in targets:
+        if target not in found and (address := respelled.get(comparable_url(target))):
+            found[target] = address
     return found
-
-
-def _respelled_matches(
-    targets: list[str], by_address: dict[str, ExaResult]
-) -> dict[str, ExaResult]:
-    """The targets whose page came under another spelling of the same URL."""
-    pages = {comparable_url(address): page for address, page in by_address.items()}
-    return {
-        target: pages[comparable_url(target)]
-        for target in targets
-        if comparable_url(target) in pages
-    }
-
-
-def _redirected_match(
-    targets: list[str], pages: list[ExaResult], found: dict[str, ExaResult]
-) -> dict[str, ExaResult]:
-    """If just one target and one page are left over, Exa followed a redirect between them."""
-    taken = {page.id for page in found.values()}
-    unmatched = [target for target in targets if target not in found]
-    spare = [page for page in pages if page.id not in taken]
-    return {unmatched[0]: spare[0]} if len(unmatched) == len(spare) == 1 else {}

@@ -13,7 +13,7 @@ from block_runtime import BlockError, Call, Context, Reply, Schema, SchemaField
 from block_runtime.plugin import conforming, conforms, describe_invalid, fair_share, shortened
 from exa_blocks.exa.models import ExaCost, ExaResult, ReplyPart
 from exa_blocks.exa.options import Options
-from exa_blocks.exa.provider import EXA, MALFORMED_REPLY, reported_cost
+from exa_blocks.exa.provider import EXA, reported_cost
 
 _DEFAULT_CONTEXT_CHARACTERS = 10_000
 Part = TypeVar("Part", bound=ReplyPart)
@@ -36,6 +36,7 @@ def exa_call(path: str, body: dict[str, Any], price: Decimal, sent: Options) -> 
         price=price,
         cost=reported_cost,
         cache=sent.get("maxAgeHours") != 0,
+        expect=has_results,
         usable=lambda data: is_reusable(data, sent),
         # Exa's own wait for a page, 10 s by default, lies within the deadline.
         timeout=(120 if deep else 30) + max(0, sent.get("livecrawlTimeout", 0) / 1000 - 10),
@@ -44,22 +45,26 @@ def exa_call(path: str, body: dict[str, Any], price: Decimal, sent: Options) -> 
     )
 
 
-def is_reusable(data: Any, sent: Options) -> bool:
-    """Whether a reply holds no failure, so that it may be served again."""
-    if not (isinstance(data, dict) and isinstance(results := data.get("results"), list)):
+def has_results(data: Any) -> bool:
+    """Whether it is a list of pages. An empty list beside an error is not "found nothing"."""
+    if not isinstance(results := data["results"], list):
         return False
-    schema = sent.get("summary.schema")
-    summaries = (result.get("summary") for result in results if isinstance(result, dict))
-    return not schema or all(conforms(summary, schema) for summary in summaries if summary)
+    if not results:
+        return not data.get("error")
+    return any(isinstance(page, dict) and (page.get("url") or page.get("id")) for page in results)
+
+
+def is_reusable(data: dict[str, Any], sent: Options) -> bool:
+    """Whether every summary follows its schema, so that the reply may be served again."""
+    if not (schema := sent.get("summary.schema")):
+        return True
+    summaries = (result.get("summary") for result in data["results"] if isinstance(result, dict))
+    return all(conforms(summary, schema) for summary in summaries if summary)
 
 
 def reply_data(reply: Reply, ctx: Context) -> dict[str, Any]:
     """The object in a reply. Exa's warnings in it become notices."""
-    data = reply.data
-    if not isinstance(data, dict) or not isinstance(data.get("results") or [], list):
-        raise BlockError(MALFORMED_REPLY, "invalid_reply")
-    if data.get("error") and not data.get("results"):
-        raise BlockError(ctx.without_key(EXA, EXA.refusal(reply).message), "provider_error")
+    data: dict[str, Any] = reply.data
     for warnings in (data.get("warnings"), data.get("notices")):
         for warning in warnings if isinstance(warnings, list) else ():
             text = ctx.without_key(EXA, _warning_text(warning))

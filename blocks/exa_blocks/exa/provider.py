@@ -27,7 +27,6 @@ UNPUBLISHED_PRICE = Decimal("0.02")
 """What we assume, at most, for /findSimilar and /context."""
 VIEWS = ("text", "highlights", "summary")
 """The forms in which Exa gives a page's contents."""
-MALFORMED_REPLY = "Exa's reply is not in the documented form. If EXA_BASE_URL is set, check it."
 
 
 class _ExaProvider(Provider):

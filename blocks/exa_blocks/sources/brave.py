@@ -6,7 +6,14 @@ from decimal import Decimal
 from typing import Any
 
 from block_runtime import Call, Context, Provider, Reply
-from exa_blocks.sources.model import SearchSource, SourceQuery, SourceResults, objects_in, value_at
+from exa_blocks.sources.model import (
+    SearchSource,
+    SourceQuery,
+    SourceResults,
+    is_list_of_pages,
+    objects_in,
+    value_at,
+)
 
 PRICE = Decimal("0.005")
 
@@ -53,7 +60,7 @@ class BraveSearchBlock(SearchSource):
             method="GET",
             params=params,
             price=PRICE,
-            usable=_is_search_reply,
+            expect=_is_search_reply,
         )
         data = await self.fetch(call, ctx)
         rows = [
@@ -72,8 +79,10 @@ class BraveSearchBlock(SearchSource):
 
 
 def _is_search_reply(data: Any) -> bool:
-    """Whether it is no error. It need not have `web`, which an empty search leaves out."""
-    return isinstance(data, dict) and "error" not in data
+    """A search that found nothing has no `web`, and is known by its `type`."""
+    if data.get("web") is None:
+        return data.get("type") == "search" and not data.get("error")
+    return is_list_of_pages(data["web"]["results"])
 
 
 def _without_markup(markup: Any) -> str:

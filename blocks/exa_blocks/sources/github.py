@@ -68,9 +68,8 @@ async def read_issue(
 ) -> Thread:
     """The whole thread. The issue comes first, as only it tells whether there are reviews."""
     path = f"/repos/{location.repo}/issues/{location.number}"
-    issue = (await ctx.call(Call(GITHUB, path, method="GET"))).data
-    if not value_at(issue, "title"):
-        raise ProviderError("GitHub gave no issue. Check GITHUB_BASE_URL.", "invalid_reply")
+    call = Call(GITHUB, path, method="GET", expect=lambda data: isinstance(data["title"], str))
+    issue = (await ctx.call(call)).data
     comment_paths = [f"{path}/comments"]
     if "pull_request" in issue:
         pull = f"/repos/{location.repo}/pulls/{location.number}"
@@ -138,13 +137,17 @@ async def _read_list(path: str, ctx: Context, enough: int | None = None) -> list
     items: list[Json] = []
     for page in range(1, MAX_PAGES + 1):
         params = {"per_page": PAGE_SIZE, "page": page}
-        reply = await ctx.call(Call(GITHUB, path, method="GET", params=params))
+        reply = await ctx.call(Call(GITHUB, path, method="GET", params=params, expect=_is_list))
         items += objects_in(reply.data)
         has_more = 'rel="next"' in reply.headers.get("link", "")
         if not has_more or (enough is not None and len(items) >= enough):
             return items
     ctx.notice("truncated", f"Only the first {len(items):,} entries of {path} were read.")
     return items
+
+
+def _is_list(data: Any) -> bool:
+    return isinstance(data, list)
 
 
 def _comment(item: Json) -> Comment:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
-from block_runtime import Call, Context, Credentials, Provider, Reply, UsageError
+from block_runtime import BlockError, Call, Context, Credentials, Provider, Reply, UsageError
 from block_runtime.plugin import canonical_url, dollars
 from exa_blocks.sources.cues import is_time_sensitive
 from exa_blocks.sources.model import (
@@ -68,9 +68,19 @@ class GrokSearchBlock(SearchSource):
         }
         price = _price_ceiling(ctx.setting("GROK_PRICE_CEILING"))
         call = Call(
-            GROK, "/responses", body, price=price, cost=_cost, usable=_succeeded, timeout=120
+            GROK,
+            "/responses",
+            body,
+            price=price,
+            cost=_cost,
+            expect=lambda data: _has_answer(data) or _is_cut_off(data),
+            usable=_has_answer,
+            timeout=120,
         )
         data = await self.fetch(call, ctx)
+        if _is_cut_off(data):
+            message = "Grok stopped before it had finished its answer. Try a narrower query."
+            raise BlockError(message, "reply_cut_off")
         pages: dict[str, dict[str, Any]] = {}
         for page in _cited_pages(data):
             pages.setdefault(canonical_url(page["url"]), page)
@@ -134,8 +144,14 @@ def _descriptions(text: str) -> dict[str, dict[str, str]]:
     return descriptions
 
 
-def _succeeded(data: Any) -> bool:
-    return value_at(data, "status") != "failed" and isinstance(value_at(data, "output"), list)
+def _has_answer(data: Any) -> bool:
+    has_message = any(item.get("content") for item in objects_in(data.get("output")))
+    return has_message and data.get("status") in ("completed", None) and not data.get("error")
+
+
+def _is_cut_off(data: Any) -> bool:
+    """Such a reply reports its cost, and a retry would most likely meet the same limit."""
+    return bool(data.get("status") == "incomplete")
 
 
 def _cost(data: Any) -> Decimal | None:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from email.utils import parsedate_to_datetime
@@ -22,7 +22,7 @@ from block_runtime import (
     Schema,
     SchemaField,
 )
-from block_runtime.plugin import ProviderError, shortened, site
+from block_runtime.plugin import shortened, site
 from exa_blocks.exa.settings import AnyCase, Query, advanced
 
 Freshness = Literal["pd", "pw", "pm", "py"]
@@ -175,14 +175,15 @@ class SearchSource(Block):
     async def fetch(self, call: Call, ctx: Context) -> dict[str, Any]:
         """Makes the call, and gives the JSON object of its reply.
 
-        Any other reply, or one that `call.usable` refuses, raises `ProviderError`, so that it is
-        not taken for a search that found nothing.
+        A reply that `call.expect` turns down fails the call, so that it is not taken for a search
+        that found nothing. Without `expect`, any object that `call.usable` accepts will do.
         """
-        data = (await ctx.call(call)).data
-        if not isinstance(data, dict) or (call.usable and not call.usable(data)):
-            reason = value_at(data, "error", "message") or f"check {self.provider.url_variable}"
-            message = f"{self.provider.title} gave no search reply: {str(reason)[:300]}."
-            raise ProviderError(message, "invalid_reply")
+
+        def is_usable_object(data: Any) -> bool:
+            return isinstance(data, dict) and (not call.usable or call.usable(data))
+
+        checked = call if call.expect else replace(call, expect=is_usable_object)
+        data: dict[str, Any] = (await ctx.call(checked)).data
         return data
 
     def within_limits(
@@ -209,6 +210,11 @@ class SearchSource(Block):
 def objects_in(value: Any) -> list[dict[str, Any]]:
     """The objects in a list from a reply, which may be missing or hold other things too."""
     return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def is_list_of_pages(value: Any) -> bool:
+    """Whether it is an empty list, or one in which some object has a `url`."""
+    return value == [] or any(item.get("url") for item in objects_in(value))
 
 
 def value_at(data: Any, *path: str) -> Any:

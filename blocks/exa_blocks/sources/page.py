@@ -65,7 +65,9 @@ async def read_thread(url: str, ctx: Context, max_comments: int | None = None) -
 async def _fetch(url: str, ctx: Context) -> Reply:
     """In a sandbox, the pages that its searches give come from it, and not from the web."""
     if ctx.setting(_SANDBOX.url_variable):
-        reply = await ctx.call(Call(_SANDBOX, "/html", method="GET", params={"url": url}))
+        call = Call(_SANDBOX, "/html", method="GET", params={"url": url})
+        call.expect = lambda data: "html" in data
+        reply = await ctx.call(call)
         if reply.data["html"]:
             return Reply(200, reply.data["html"])
     return await ctx.call(Call(WEB, url, method="GET", text=True, timeout=20))

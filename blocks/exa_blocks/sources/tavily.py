@@ -10,6 +10,7 @@ from exa_blocks.sources.model import (
     SearchSource,
     SourceQuery,
     SourceResults,
+    is_list_of_pages,
     objects_in,
     value_at,
 )
@@ -54,7 +55,7 @@ class TavilySearchBlock(SearchSource):
             price=CREDIT_PRICE,
             cost=_cost,
             cost_is_estimate=True,
-            usable=lambda data: isinstance(value_at(data, "results"), list),
+            expect=_is_search_reply,
         )
         data = await self.fetch(call, ctx)
         rows = [
@@ -67,6 +68,11 @@ class TavilySearchBlock(SearchSource):
 
     def price(self, num: int) -> Decimal:
         return CREDIT_PRICE
+
+
+def _is_search_reply(data: Any) -> bool:
+    has_failed = not data["results"] and (data.get("error") or data.get("detail"))
+    return is_list_of_pages(data["results"]) and not has_failed
 
 
 def _cost(data: Any) -> Decimal | None:

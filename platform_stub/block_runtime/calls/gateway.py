@@ -17,7 +17,7 @@ from block_runtime.calls.sending import OutgoingCall
 from block_runtime.calls.shared import CallInFlight, loop_resources
 from block_runtime.errors import BlockError, ProviderError
 from block_runtime.masking import SecretMarks
-from block_runtime.provider import Call, Provider, Reply
+from block_runtime.provider import STREAM_END, Call, Provider, Reply
 
 _WHY_NOT_SENT = {
     SentBefore.WITHOUT_REPLY: (
@@ -67,7 +67,8 @@ class Gateway:
         reply = self._from_journal(outgoing) or await self._from_elsewhere(outgoing)
         if reply.cached and call.on_event and isinstance(reply.data, list):
             for event in reply.data:
-                call.on_event(event)
+                if event != STREAM_END:
+                    call.on_event(event)
         return reply
 
     def has_key(self, provider: Provider, credential: str | None) -> bool:
@@ -80,6 +81,8 @@ class Gateway:
         if not (outgoing.id and (record := outgoing.caller.record)):
             return None
         earlier = record.earlier_answer(outgoing.id)
+        if isinstance(earlier, Reply) and not outgoing.call.is_expected(earlier):
+            earlier = SentBefore.WITHOUT_REPLY if outgoing.call.side_effects else None
         if not isinstance(earlier, SentBefore):
             return earlier
         if self.resend is True or (self.resend and outgoing.caller.row[0] in self.resend):
@@ -104,13 +107,14 @@ class Gateway:
             with outgoing.caller.waiting():
                 if reply := await identical.reply():
                     return replace(reply, cached=True)
-        if self.cache and (kept := self.cache.get(key)):
+        kept = self.cache.get(key, outgoing.caller.notice) if self.cache else None
+        if kept and outgoing.call.is_expected(kept) and outgoing.call.is_usable(kept):
             return kept
         in_flight[key] = own = CallInFlight()
         try:
             own.outcome = await outgoing.send()
             if self.cache and outgoing.call.is_usable(own.outcome):
-                self.cache.put(key, own.outcome)
+                self.cache.put(key, own.outcome, outgoing.caller.notice)
             return own.outcome
         except ProviderError as error:
             own.outcome = error

@@ -73,7 +73,10 @@ class Tape:
 
         request = json.dumps(hidden(_request(call)), sort_keys=True, default=str)
         if self.offline:
-            return self._replay(request)
+            reply = self._replay(request)
+            if not call.is_expected(reply):
+                raise call.unexpected(reply)
+            return reply
         try:
             reply = await send()
         except ProviderError as error:

@@ -6,6 +6,7 @@ import json
 import os
 from collections.abc import Callable
 from contextvars import ContextVar
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 from urllib.request import getproxies, proxy_bypass
@@ -15,14 +16,16 @@ from aiohttp.connector import Connection
 from pydantic_core import from_json, to_json
 from yarl import URL
 
+from block_runtime.calls.echoes import without_echoes, without_key
 from block_runtime.calls.guard import check_proxied, public_socket
 from block_runtime.clock import Deadline
 from block_runtime.errors import ProviderError
-from block_runtime.provider import Call, Reply
+from block_runtime.provider import STREAM_END, Call, Reply
 
 MAX_REPLY_BYTES = 16 << 20
 MAX_ERROR_BYTES = 8 << 10
 MAX_REDIRECTS = 10
+MAX_EVENT_LINES = 200
 _REDIRECTS = (301, 302, 303, 307, 308)
 _on_sent: ContextVar[Callable[[], None]] = ContextVar("on_sent")
 
@@ -189,12 +192,15 @@ async def _read(
     if succeeded and not call.text and "event-stream" in response.content_type:
         events = _EventReader(on_event)
     body = await _body(response, events)
-    data = events.close() if events else _data(body, response, as_text=call.text)
-    # A short key, such as `test` for a stand-in, may be a word of a page, and is no secret.
-    if key and (call.keyed or not succeeded or (len(key) >= 16 and key.encode() in body)):
-        data = _without(key, data)
+    if events:
+        data = events.close(keep_marker=call.expect is not None)
+    else:
+        data = _data(body, response, as_text=call.text)
     headers = {name.lower(): value for name, value in response.headers.items()}
-    return Reply(response.status, data, headers, str(response.url) if call.whole_url else "")
+    reply = Reply(response.status, data, headers, str(response.url) if call.whole_url else "")
+    if succeeded and not call.is_expected(reply):
+        raise call.unexpected(replace(reply, data=without_key(key, data)) if key else reply)
+    return without_echoes(key, call, reply, body) if key else reply
 
 
 async def _body(response: aiohttp.ClientResponse, events: _EventReader | None) -> bytes:
@@ -225,15 +231,6 @@ def _data(body: bytes, response: aiohttp.ClientResponse, *, as_text: bool) -> An
         return _text(body, response.charset)
 
 
-def _without(key: str, data: Any) -> Any:
-    """A reply, less the key that some providers quote in it."""
-    if isinstance(data, dict):
-        return {name: _without(key, value) for name, value in data.items()}
-    if isinstance(data, list):
-        return [_without(key, value) for value in data]
-    return data.replace(key, "***") if isinstance(data, str) else data
-
-
 def _text(body: bytes, charset: str | None) -> str:
     try:
         return body.decode(charset or "utf-8", "replace")
@@ -246,8 +243,10 @@ def _json(body: bytes) -> Any:
     try:
         try:
             return from_json(body, cache_strings="keys")
-        except ValueError:  # a text cut to a length can end in half of a surrogate pair
-            whole = json.dumps(json.loads(body), ensure_ascii=False)
+        except ValueError:
+            # A text cut to a length can end in half of a surrogate pair, and an event can be split
+            # over two lines within a string.
+            whole = json.dumps(json.loads(body, strict=False), ensure_ascii=False)
             return from_json(whole.encode(errors="replace"))
     except (ValueError, RecursionError):
         message = "The reply is not JSON. Check the base URL, or try again."
@@ -262,6 +261,7 @@ class _EventReader:
         self._rest = bytearray()
         self._lines: list[bytes] = []
         self._seen: list[Any] = []
+        self._has_new_line = self._has_marker = False
 
     def feed(self, chunk: bytes) -> None:
         self._rest += chunk
@@ -271,12 +271,28 @@ class _EventReader:
         for line in lines:
             if line.startswith(b"data:"):
                 self._lines.append(bytes(line[5:].strip()))
-            elif not line.strip():
-                data, self._lines = b"\n".join(self._lines), []
-                if data and data != b"[DONE]":
-                    self._seen.append(_json(data))
-                    self._on_event(self._seen[-1])
+                self._has_new_line = True
+            elif self._has_new_line and not line.strip():
+                self._has_new_line = False
+                self._end_event()
 
-    def close(self) -> list[Any]:
+    def _end_event(self) -> None:
+        data = b"\n".join(self._lines)
+        if data == STREAM_END.encode():
+            self._has_marker = True
+        elif data:
+            try:
+                self._seen.append(_json(data))
+            except ProviderError:
+                if len(self._lines) > MAX_EVENT_LINES:
+                    raise
+                return  # Exa can split an event within a string, and send the rest as the next
+            self._on_event(self._seen[-1])
+        self._lines = []
+
+    def close(self, *, keep_marker: bool) -> list[Any]:
         self.feed(b"\n\n")
-        return self._seen
+        if self._lines:
+            message = "The reply broke off in the middle of an event. Try again."
+            raise ProviderError(message, "invalid_reply", 200)
+        return [*self._seen, STREAM_END] if keep_marker and self._has_marker else self._seen

@@ -151,6 +151,7 @@ async def chat(
             ),
             cost=prices.cost,
             cost_is_estimate=True,
+            expect=_is_completion,
             usable=usable,
             timeout=120 + options.max_tokens / 20,
         )
@@ -171,23 +172,29 @@ def _system_messages(options: ChatOptions) -> Messages:
     return [{"role": "system", "content": options.system}] if options.system else []
 
 
+def _is_completion(data: Any) -> bool:
+    """Whether a model answered. Some servers report a failure under a 200, even within a choice."""
+    choice = data["choices"][0]
+    finish = choice.get("finish_reason")
+    if finish == "error" or choice.get("error"):
+        return False
+    return isinstance(choice.get("message"), dict) or finish in ("length", "content_filter")
+
+
 def _reply_text(data: Any, max_tokens: int) -> str:
-    choices = _field(data, "choices")
-    if not (isinstance(choices, list) and choices):
-        reason = _field(data, "error", "message") or "it holds no choices. Check OPENAI_BASE_URL"
-        raise BlockError(f"The model's reply is of no use: {str(reason)[:500]}.", "bad_reply")
-    finish, content = _field(choices[0], "finish_reason"), _field(choices[0], "message", "content")
+    choice = data["choices"][0]
+    finish, content = choice.get("finish_reason"), _field(choice, "message", "content")
     if finish == "length":
         message = f"The model's reply was cut off at {max_tokens} tokens. Raise max_tokens."
         raise BlockError(message, "reply_cut_off")
-    if (refusal := _field(choices[0], "message", "refusal")) or finish == "content_filter":
+    if (refusal := _field(choice, "message", "refusal")) or finish == "content_filter":
         raise BlockError(
             f"The model refused: {refusal or 'a content filter stopped it.'}", "refused"
         )
     if isinstance(content, list):
         content = "".join(str(_field(part, "text") or "") for part in content)
-    if finish == "error" or not (isinstance(content, str) and content.strip()):
-        raise BlockError("The model failed or gave no text. Try again.", "bad_reply")
+    if not (isinstance(content, str) and content.strip()):
+        raise BlockError("The model gave no text. Try again.", "bad_reply")
     return content
 
 

@@ -13,7 +13,7 @@ from pydantic import BaseModel
 
 from block_runtime import BlockError, Call
 from block_runtime.plugin import ProviderError
-from exa_blocks.exa.provider import EXA, MALFORMED_REPLY
+from exa_blocks.exa.provider import EXA
 
 if TYPE_CHECKING:
     from block_runtime import Context
@@ -71,17 +71,19 @@ class ExaClient:
             params or None,
             headers or None,
             cache=False,
+            expect=lambda reply: _is_object_or_list(method, reply),
             side_effects=creates,
             on_intent=self.on_intent if creates else None,
             endpoint="/agent" if agent else "/websets",
             rate=0.5 if agent else 2,
         )
-        reply = (await self.ctx.call(call)).data
-        if method == "PATCH" and not reply:
-            return {}
-        if not isinstance(reply, dict) or not reply.keys() & {"id", "data", "search"}:
-            raise ProviderError(MALFORMED_REPLY, "invalid_reply")
-        return reply
+        reply: Json | None = (await self.ctx.call(call)).data
+        return reply or {}
+
+
+def _is_object_or_list(method: str, reply: Any) -> bool:
+    """Whether it is one of Exa's objects, or a page of them. A PATCH may answer with nothing."""
+    return (method == "PATCH" and not reply) or bool(reply.keys() & {"id", "data", "search"})
 
 
 async def as_json(reply: Awaitable[BaseModel]) -> Json:
