@@ -5,12 +5,20 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from hashlib import sha256
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 from block_runtime.calls.limiter import Limiter
+from block_runtime.calls.outage import EndpointHealth
 from block_runtime.credentials import Credentials
 from block_runtime.errors import ProviderError, UsageError
 from block_runtime.provider import Call, Provider
+
+RETRIES = "EXA_BLOCKS_RETRIES"
+OUTAGE_MINUTES = "EXA_BLOCKS_OUTAGE_MINUTES"
+MIN_FAN_OUT_CALLS = 20
+"""A run that has begun so many calls within rows waits for a provider as a batch does."""
+MAX_SITES_WAITED_FOR = 3
+"""A run that calls more sites is reading the web, where some site is always down."""
 
 Limiters = Callable[[str, float], Limiter]
 """Gives the rate limiter for a name and a rate."""
@@ -28,6 +36,44 @@ class Access:
     """Given where processes have to share their rate limits."""
     refused: dict[str, ProviderError] = field(default_factory=dict)
     """The accounts that were rejected or are out of credit."""
+    calls_in_rows: int = 0
+    _endpoints: dict[str, EndpointHealth] = field(default_factory=dict)
+    _sites: dict[str, EndpointHealth] = field(default_factory=dict)
+
+    @property
+    def retries(self) -> int:
+        allowed = self.credentials.setting(RETRIES) or "4"
+        if not allowed.isdecimal():
+            raise UsageError(f"{RETRIES} is '{allowed}'. Give a whole number, such as 4.")
+        return int(allowed)
+
+    def health(self, call: Call, account: str) -> EndpointHealth:
+        if not call.whole_url:
+            # The rest of a path may name a thing, such as an issue.
+            name = account + (call.endpoint or call.path[1:].partition("/")[0])
+            if name not in self._endpoints:
+                self._endpoints[name] = EndpointHealth(is_site=False)
+            return self._endpoints[name]
+        site = urlsplit(call.path).netloc
+        health = self._sites.get(site) or EndpointHealth(is_site=True)
+        if len(self._sites) <= MAX_SITES_WAITED_FOR:
+            self._sites[site] = health
+        return health
+
+    def depends_on(self, call: Call, health: EndpointHealth) -> bool:
+        """True of a provider, and of a site that has answered and is one of the run's few."""
+        if not call.whole_url:
+            return True
+        return health.latest_answered > 0 and len(self._sites) <= MAX_SITES_WAITED_FOR
+
+    def patience_seconds(self) -> float:
+        """How long the run waits for the end of an outage."""
+        if not (self.is_batch or self.calls_in_rows >= MIN_FAN_OUT_CALLS) or not self.retries:
+            return 0
+        minutes = self.credentials.setting(OUTAGE_MINUTES) or "10"
+        if not minutes.replace(".", "", 1).isdecimal():
+            raise UsageError(f"{OUTAGE_MINUTES} is '{minutes}'. Give a number, such as 10.")
+        return float(minutes) * 60
 
     def check_account(self, account: str) -> None:
         if error := self.refused.get(account):

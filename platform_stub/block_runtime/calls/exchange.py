@@ -8,7 +8,7 @@ from typing import Any
 
 from block_runtime.calls.access import Access, Target
 from block_runtime.calls.caller import Caller
-from block_runtime.calls.limiter import Limiter
+from block_runtime.calls.limiter import RateLimit
 from block_runtime.calls.reservation import FiringReservation
 from block_runtime.calls.shared import loop_resources
 from block_runtime.errors import ACCOUNT_CODES
@@ -32,7 +32,7 @@ class Exchange:
         self._access = access
         self._target = target
 
-    async def send(self, limiter: Limiter) -> Reply:
+    async def send(self, limiter: RateLimit) -> Reply:
         self._access.check_account(self._target.account)
         async with FiringReservation(self._caller, self._call.price) as reservation:
             with self._caller.waiting():
@@ -52,7 +52,7 @@ class Exchange:
                 raise
             return await self._charge(reservation, reply)
 
-    async def _request(self, limiter: Limiter) -> Reply:
+    async def _request(self, limiter: RateLimit) -> Reply:
         call, target = self._call, self._target
 
         def on_sent() -> None:

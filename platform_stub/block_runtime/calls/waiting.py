@@ -1,0 +1,79 @@
+"""What a call does in an outage: it waits and says so, fails at once, or stops its run."""
+
+from __future__ import annotations
+
+import math
+import time
+
+import anyio
+
+from block_runtime.calls.access import OUTAGE_MINUTES
+from block_runtime.calls.caller import Caller
+from block_runtime.calls.outage import Outage, Tries
+from block_runtime.errors import ProviderError
+
+MAX_STOPPING_SECONDS = 5
+
+
+async def wait_out(outage: Outage, call: Tries, caller: Caller, who: str) -> None:
+    """Return once the outage is over, or `call` is to probe it.
+
+    A block that has set its own deadline has something else to go on with, such as other sources.
+    Its call raises `outage` in place of a long wait, and never stops the run.
+    """
+    hurried = anyio.current_effective_deadline() < math.inf
+
+    def waits_on() -> bool:
+        if outage.hopeless or (hurried and outage.confirmed):
+            return False
+        if outage.confirmed:
+            _tell_of_wait(outage, caller, who)
+        return True
+
+    with caller.waiting():
+        await outage.wait(call, waits_on)
+        if outage.over or outage.probe is call:
+            return
+        if hurried:
+            raise ProviderError(f"{who} is not serving calls. {outage.error.message}", "outage")
+        error = ProviderError(_why_stopped(outage, who), "outage")
+        caller.stop_run(error)
+        await anyio.sleep(MAX_STOPPING_SECONDS)  # a firing that is cleaning up gets no cancel
+        raise error
+
+
+def tell_of_end(outage: Outage, caller: Caller, who: str) -> None:
+    if outage.told:
+        caller.notice("outage", f"{who} is back after {_span(outage.seconds)}. The run goes on.")
+
+
+def _tell_of_wait(outage: Outage, caller: Caller, who: str) -> None:
+    if not outage.told:
+        outage.told = True
+        caller.notice(
+            "outage",
+            f"{outage.error.message}{_asked_wait(outage)} The run waits for {who} from "
+            f"{_time_of_day(outage.began)}, for up to {_span(outage.patience_seconds)}.",
+        )
+    doing = "trying now" if outage.probe else f"next try at {_time_of_day(outage.next_probe)}"
+    caller.progress(f"\nWaiting for {who}: {doing}")
+
+
+def _why_stopped(outage: Outage, who: str) -> str:
+    return (
+        f"{outage.error.message}{_asked_wait(outage)} The run has stopped, as it waits only "
+        f"{_span(outage.patience_seconds)} ({OUTAGE_MINUTES}). Resume it when {who} is back."
+    )
+
+
+def _asked_wait(outage: Outage) -> str:
+    seconds = outage.error.retry_after
+    return f" It asks for a wait of {_span(seconds)}." if seconds else ""
+
+
+def _span(seconds: float) -> str:
+    return f"{seconds:.0f} s" if seconds < 120 else f"{seconds / 60:.0f} minutes"
+
+
+def _time_of_day(moment: float) -> str:
+    return time.strftime("%H:%M:%S", time.localtime(time.time() + moment - time.monotonic()))
