@@ -1,6 +1,7 @@
 """Asks every source at once, and follows references. One failure never holds up the rest."""
 
-from collections.abc import Awaitable, Callable, Sequence
+import math
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import product
@@ -81,10 +82,10 @@ async def gather(strategy: Strategy, num: int, deadline: float, ctx: Context) ->
     this raises `OverBudget` or `BlockError`.
     """
     gathered = Gathered()
-    for names in (strategy.sources, strategy.reserves):
+    for names, seconds in _rounds(strategy, deadline, gathered):
         searches = list(product(strategy.queries, names))
         replies = await run_all(
-            partial(_ask, find_source(name), _request(query, strategy, num), deadline, ctx)
+            partial(_ask, find_source(name), _request(query, strategy, num), seconds, ctx)
             for query, name in searches
         )
         for (query, name), reply in zip(searches, replies, strict=True):
@@ -110,6 +111,17 @@ def _common_failure(failures: Sequence[SourceFailure]) -> BlockError:
     if codes and codes <= {"invalid_key", "out_of_credit"}:
         return BlockError(f"Every source failed. {reasons}", failures[0].code)
     return BlockError(f"Every source failed. {reasons}", "all_sources_failed")
+
+
+def _rounds(
+    strategy: Strategy, deadline: float, gathered: Gathered
+) -> Iterator[tuple[Sequence[str], float]]:
+    """Whom to ask, and for how long. With no other left, a source that is down is waited for."""
+    yield strategy.sources, deadline
+    yield strategy.reserves, deadline
+    if held := [failure.source for failure in gathered.failures if failure.code == "held_back"]:
+        gathered.failures = [failure for failure in gathered.failures if failure.source != held[0]]
+        yield held[:1], math.inf
 
 
 def raise_if_over_budget(failures: Sequence[SourceFailure]) -> None:

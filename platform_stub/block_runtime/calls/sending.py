@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import random
 import time
 from urllib.parse import urlsplit
@@ -83,7 +84,9 @@ class _Sending:
                 self._retries = 0
                 await wait_out(outage, self._tries, self._caller, self._who)
             outgoing = self._outgoing
-            exchange = Exchange(self._call, outgoing.id, self._caller, self._access, outgoing.target)
+            exchange = Exchange(
+                self._call, outgoing.id, self._caller, self._access, outgoing.target
+            )
             try:
                 return await (self._probe(exchange) if outage else self._try(exchange))
             except _HeldBack:
@@ -94,7 +97,10 @@ class _Sending:
                         raise
 
     async def acquire(self) -> None:
-        await self._limiter.acquire()
+        if self._caller.row and (deadline := anyio.current_effective_deadline()) < math.inf:
+            await self._acquire_before(deadline)
+        else:
+            await self._limiter.acquire()
         if not self._health.admit(self._tries):
             self._limiter.release(sent=False)
             raise _HeldBack
@@ -106,6 +112,13 @@ class _Sending:
     def _who(self) -> str:
         call = self._call
         return (call.whole_url and urlsplit(call.path).hostname) or call.provider.title
+
+    async def _acquire_before(self, deadline: float) -> None:
+        """Tell a block with its own deadline that the queue is too long, while it can still act."""
+        with anyio.move_on_after(0.8 * (deadline - anyio.current_time())):
+            return await self._limiter.acquire()
+        message = f"{self._who}'s rate limit left no room for this call before the deadline."
+        raise ProviderError(message, "held_back")
 
     async def _probe(self, exchange: Exchange) -> Reply:
         """A try after a wait. It is the probe, unless the outage is over."""

@@ -19,7 +19,7 @@ async def wait_out(outage: Outage, call: Tries, caller: Caller, who: str) -> Non
     """Return once the outage is over, or `call` is to probe it.
 
     A block that has set its own deadline has something else to go on with, such as other sources.
-    Its call raises `outage` in place of a long wait, and never stops the run.
+    Its call raises `held_back` in place of a long wait, and never stops the run.
     """
     hurried = anyio.current_effective_deadline() < math.inf
 
@@ -35,7 +35,7 @@ async def wait_out(outage: Outage, call: Tries, caller: Caller, who: str) -> Non
         if outage.over or outage.probe is call:
             return
         if hurried:
-            raise ProviderError(f"{who} is not serving calls. {outage.error.message}", "outage")
+            raise ProviderError(f"{who} is not serving calls. {outage.error.message}", "held_back")
         error = ProviderError(_why_stopped(outage, who), "outage")
         caller.stop_run(error)
         await anyio.sleep(MAX_STOPPING_SECONDS)  # a firing that is cleaning up gets no cancel
