@@ -4,7 +4,6 @@ import asyncio
 import os
 import subprocess
 import sys
-import time
 from contextlib import ExitStack
 from decimal import Decimal
 from pathlib import Path
@@ -166,25 +165,25 @@ def test_the_shell_shows_the_wait_then_stops_with_rows_ready_to_resume(bench):
     assert list(bench.times_done().values()) == [1] * 200
 
 
-async def test_a_limit_that_is_stated_or_enforced_is_learned(new_bench):
-    async def under_limit(stated):
+async def test_a_limit_is_learned_and_given_up_when_it_ends(new_bench):
+    async def refusals_under_limit(stated):
         bench = new_bench()
         bench.rate_limit, bench.states_limit = 4, stated
         result = await fan_out(bench, queries(18), "brave.search")
         assert (result.status, len(bench.work)) == ("ok", 18)
         return bench.faults["rate_limit"]
 
-    stated, enforced = await asyncio.gather(under_limit(True), under_limit(False))
+    async def after_a_limit():
+        (bench := new_bench()).rate_limit = 1
+        running = asyncio.create_task(batch(bench, queries(40)))
+        await asyncio.to_thread(bench.wait_until, lambda: bench.faults["rate_limit"] >= 3)
+        bench.rate_limit = None
+        return await asyncio.wait_for(running, 20)  # one a second would take twice as long
+
+    stated, enforced, recovered = await asyncio.gather(
+        refusals_under_limit(True), refusals_under_limit(False), after_a_limit()
+    )
 
     assert stated <= 6  # those of the first ten
     assert enforced <= 9
-
-
-async def test_a_learned_limit_recovers(bench):
-    bench.rate_limit = 1
-    running = asyncio.create_task(batch(bench, queries(100), variables={"EXA_QPS": "50"}))
-    await asyncio.to_thread(bench.wait_until, lambda: bench.faults["rate_limit"] >= 10)
-    bench.rate_limit, began = None, time.monotonic()
-
-    assert (await running).ok_rows == 100
-    assert time.monotonic() - began < 30
+    assert recovered.ok_rows == 40
