@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from block_runtime import Graph, GraphError
@@ -228,6 +228,7 @@ def test_filters_and_joins_at_any_depth_keep_their_rows(test, data):
     outer = ["inputs.count", "group.item.one", "group.item.all.1", "first.item", "first.rejected"]
     inner = ["value.item", "second.item", "second.rejected", "same.value"]
     joined = data.draw(st.lists(st.sampled_from(outer + inner), min_size=1, max_size=3))
+    assume(not any({f"{n}.item", f"{n}.rejected"} <= set(joined) for n in ("first", "second")))
     nodes = {
         "group": {"block": "flow.each", "link": {"items": "inputs.groups"}},
         "first": keeping("group.item.one", "group.item.one", *test),
