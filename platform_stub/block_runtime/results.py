@@ -49,10 +49,13 @@ class Outcome:
     errors: Sequence[Failure] = ()
     gaps: Mapping[str, Gap] | None = None
     """The outputs that are missing or not whole."""
+    found_nothing: bool = False
+    """True for an `ok` row of a batch whose searches were empty, or whose outputs are blank."""
 
     def to_dict(self) -> dict[str, Any]:
         errors = [asdict(error) for error in self.errors]
-        return {"status": self.status, "outputs": self.outputs, "errors": errors}
+        whole: dict[str, Any] = {"status": self.status, "outputs": self.outputs, "errors": errors}
+        return whole | {"found_nothing": True} if self.found_nothing else whole
 
 
 @dataclass(frozen=True)

@@ -153,3 +153,11 @@ async def test_rank_takes_the_lists_of_other_blocks_and_keeps_their_fields(box):
     best = (await run(Graph.from_dict(graph), credentials=box.credentials)).outputs["results"][0]
     assert (best["id"], best["ranks"]) == ("https://lab.example/lithium", {"exa": 1, "brave": 1})
     assert "hold more energy" in best["snippet"]
+
+
+async def test_one_empty_source_does_not_make_a_row_empty(box):
+    box.inject(Fault(200, path="/search", body={"results": []}))
+    graph = block_graph("research.search", ["query"], ["markdown"])
+    rows = [{"query": QUESTION}, {"query": "zebra vs okapi"}]
+    result = await run(graph, each=rows, credentials=box.credentials)
+    assert [row.found_nothing for row in result.rows] == [False, True]

@@ -11,12 +11,12 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from block_runtime.errors import UsageError
-from block_runtime.results import Failure
+from block_runtime.results import Failure, Outcome
 from block_runtime.tables import Batch, check_output, read_batch, render_results, write_results
 
 
 def outcome(status="ok", errors=(), **outputs):
-    return SimpleNamespace(status=status, outputs=outputs, errors=errors, rows=None)
+    return Outcome(status, outputs, errors)
 
 
 def cells(content, format="csv"):

@@ -77,6 +77,8 @@ class ExaCodeContextBlock(Block):
                 raise
             ctx.notice("translated", "Exa has retired /context, so a search took its place.")
             reply, snippets = await _by_search(inputs, ctx)
+        if not snippets.response:
+            ctx.notice("no_results", "A search found nothing. Try other words.")
         yield "request_id", str(reply.data.get("requestId") or "")
         yield "query", inputs.query
         yield "response", snippets.response
@@ -99,8 +101,6 @@ async def _from_context(inputs: ExaCodeContextBlock.Input, ctx: Context) -> tupl
     call.expect = lambda data: isinstance(data["response"], str) and not data.get("error")
     reply = await ctx.call(call)
     (snippets,) = parse_list(_Snippets, [reply_data(reply, ctx)], ctx)
-    if not snippets.response:
-        ctx.notice("no_results", "A search found nothing. Try other words.")
     return reply, snippets
 
 

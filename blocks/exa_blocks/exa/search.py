@@ -71,6 +71,7 @@ class ExaSearchBlock(Block):
     async def run(self, inputs: Input, ctx: Context) -> BlockOutput:
         asked = requested_options(inputs, ctx)
         found = await find(asked, ctx)
+        tell_if_empty(found, ctx)
         for pin in page_pins(found.rows, asked, ctx):
             yield pin
         search_type = str(found.reply.data.get("searchType") or found.sent["type"])
@@ -133,9 +134,13 @@ async def find(
             if comparable_url(result.url) not in map(comparable_url, leave_out)
         ]
     results = filtered(results, asked, ctx)
-    if not results:
-        ctx.notice("no_results", "A search found nothing. Try other words or fewer filters.")
     return FoundPages([finish_result(result, asked, ctx) for result in results], reply, sent)
+
+
+def tell_if_empty(found: FoundPages, ctx: Context) -> None:
+    """For a block whose only search this is. One search of several says nothing of the row."""
+    if not found.rows:
+        ctx.notice("no_results", "A search found nothing. Try other words or fewer filters.")
 
 
 def worst_case_options(inputs: SearchFilters, unknown: Mapping[str, int | None]) -> Options:

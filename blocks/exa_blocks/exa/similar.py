@@ -26,6 +26,7 @@ from exa_blocks.exa.search import (
     estimate_note,
     find,
     requested_options,
+    tell_if_empty,
     worst_case_options,
 )
 from exa_blocks.exa.settings import Query, SearchFilters, advanced, price_ceiling
@@ -72,6 +73,7 @@ class ExaFindSimilarBlock(Block):
                 "translated", "Exa has retired /findSimilar, so the page was read and searched for."
             )
             found, page_replies = await _by_search(asked, ctx)
+        tell_if_empty(found, ctx)
         for pin in page_pins(found.rows, asked, ctx):
             yield pin
         yield "request_id", str(found.reply.data.get("requestId") or "")

@@ -8,6 +8,7 @@ from typing import Any
 
 import anyio
 
+from block_runtime.engine.findings import NO_RESULTS, Finding, found_nothing, telling_outputs
 from block_runtime.engine.firing import GraphPass, Matcher
 from block_runtime.engine.matching import matcher_for
 from block_runtime.engine.scheduler import GRACE_SECONDS, Scheduler
@@ -29,6 +30,7 @@ class Execution:
         self._plan = plan
         self._inputs = InputChecker(plan, inputs)
         self._each = each
+        self._telling = telling_outputs(plan.graph.outputs)
         self._scheduler = Scheduler(run)
         self._under_way: dict[Matcher, int] = {}
         self._winding_down = False
@@ -86,7 +88,12 @@ class Execution:
         matcher.start(inputs)
 
     def _finished(self, matcher: Matcher) -> None:
-        self._end_row(self._under_way.pop(matcher), matcher.outcome())
+        index, outcome = self._under_way.pop(matcher), matcher.outcome()
+        if self._each is not None and outcome.status == "ok":
+            outcome.found_nothing = found_nothing(matcher.finding, outcome.outputs, self._telling)
+        if outcome.found_nothing and matcher.finding is not Finding.NOTHING:  # else a node told it
+            self._run.report.name_rows(None, NO_RESULTS, "The graph gave no output.", [[index]], 1)
+        self._end_row(index, outcome)
         self._changed.set()
 
     def _end_row(self, index: int, outcome: Outcome) -> None:

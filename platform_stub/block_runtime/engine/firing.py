@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from block_runtime.calls.caller import Charge
 from block_runtime.calls.ledger import Ledger
+from block_runtime.engine.findings import NO_RESULTS, Finding, finding_of
 from block_runtime.engine.record import FiringRecord
 from block_runtime.engine.state import EngineState
 from block_runtime.errors import BlockError, OverBudget
@@ -94,8 +95,18 @@ class Firing:
         self.matcher.run.control.abort(error)
 
     def notice(self, code: str, message: str) -> None:
+        if code == NO_RESULTS and self.row and (code, message) not in self.notices:
+            self.matcher.run.report.name_rows(self.step.name, code, message, [list(self.row)], 1)
         self.notices += ((code, message),)
         self.matcher.run.report.notice(self.step.name, code, message)
+
+    def note_finding(self) -> None:
+        """Tell the pass of the outermost graph what this firing has found."""
+        matcher = self.matcher
+        while matcher.parent:
+            matcher = matcher.parent.matcher
+        finding = finding_of(self.step.block, self.notices, failed=bool(self.failures))
+        matcher.finding = max(matcher.finding, finding)
 
 
 class _InQueue:
@@ -128,6 +139,7 @@ class Matcher(ABC):
 
     cut = False
     """Whether the cap refused one of its calls."""
+    finding = Finding.NOT_SEARCHED
 
     def __init__(self, graph_pass: GraphPass) -> None:
         self.run, self.submit, self.row, self.done, self.parent = graph_pass

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from decimal import Decimal
 from typing import Any
 
+from block_runtime.engine.findings import NamedRows
 from block_runtime.errors import ACCOUNT_CODES
 from block_runtime.events import Event
 from block_runtime.money import ZERO
@@ -33,6 +34,7 @@ class Report:
         self._notices: dict[tuple[str | None, str, str], Notice] = {}
         self._notice_counts: dict[tuple[str | None, str], int] = {}
         self._account_errors: set[str] = set()
+        self._named_rows: dict[tuple[str | None, str, str], NamedRows] = {}
 
     def failure(self, failure: Failure) -> None:
         if failure.code in ACCOUNT_CODES:
@@ -50,6 +52,14 @@ class Report:
             self._notices[node, code, message] = notice = Notice(node, code, message)
             if self.publish:
                 self.publish(notice)
+
+    def name_rows(
+        self, node: str | None, code: str, message: str, first: list[list[int]], count: int
+    ) -> None:
+        """Give a notice that is about `count` more rows. In the result, it names the first."""
+        self.notice(node, code, message)
+        if (node, code, message) in self._notices:
+            self._named_rows.setdefault((node, code, message), NamedRows()).add(first, count)
 
     def has_notice(self, code: str) -> bool:
         return any(notice.code == code for notice in self._notices.values())
@@ -72,7 +82,11 @@ class Report:
             Notice(node, code, f"{count:,} more notices of this kind are not listed.")
             for node, code, count in self._unlisted_notices()
         ]
-        return [*self._notices.values(), *more]
+        with_rows = {
+            (node, code, message): Notice(node, code, f"{message} {rows}")
+            for (node, code, message), rows in self._named_rows.items()
+        }
+        return [*(self._notices | with_rows).values(), *more]
 
     @property
     def cost(self) -> Cost:
@@ -87,6 +101,7 @@ class Report:
             "errors": self.errors,
             "notices": list(self._notices),
             "unlisted_notices": self._unlisted_notices(),
+            "named_rows": [[*key, n.first, n.count] for key, n in self._named_rows.items()],
             "fired": list(self.fired),
             "skipped": self.skipped,
             "elsewhere": self.elsewhere,
@@ -99,6 +114,8 @@ class Report:
             self.failure(Failure(**error))
         for notice in part["notices"]:
             self.notice(*notice)
+        for named in part.get("named_rows", ()):
+            self.name_rows(*named)
         for unlisted in part["unlisted_notices"]:
             self._count_notices(*unlisted)
         for what, count in part["elsewhere"].items():

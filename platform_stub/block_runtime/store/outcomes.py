@@ -46,7 +46,8 @@ class OutcomeWriter:
             self._held = {}
         self._writes_seen = writer.writes
         size_before = writer.values.plain_size
-        data = writer.dump([outcome.outputs, [*map(asdict, outcome.errors)], outcome.gaps])
+        parts: list[Any] = [outcome.outputs, [*map(asdict, outcome.errors)], outcome.gaps]
+        data = writer.dump([*parts, True] if outcome.found_nothing else parts)
         size = writer.values.plain_size - size_before
         self._bytes += size + _OUTCOME_BYTES
         self._held[index] = outcome
@@ -120,10 +121,12 @@ class StoredOutcomes(Sequence[Outcome]):
                     yield empty_outcome(self.kinds)
 
     def _loaded(self, values: ValueReader, status: Any, data: bytes) -> Outcome:
-        outputs, errors, gaps = self.secrets.revealed(values.load(data, texts=self.texts))
+        outputs, errors, gaps, *found_nothing = self.secrets.revealed(
+            values.load(data, texts=self.texts)
+        )
         failures = [Failure(**error) for error in errors]
         gaps = {name: Gap(gap) for name, gap in gaps.items()} if gaps else None
-        return Outcome(status, outputs, failures or (), gaps)
+        return Outcome(status, outputs, failures or (), gaps, any(found_nothing))
 
     def _refuse_if_pruned(self) -> None:
         if self.db.read("SELECT 1 FROM runs WHERE run = ? AND status = 'pruned'", (self.run_id,)):

@@ -44,7 +44,7 @@ def batch_table(batch: Batch, outcomes: Sequence[Outcome]) -> Table:
     shapes = outlines_of(outcomes)
     fields = _fields(line for outcome in shapes for line in _lines(outcome.outputs, _is_records))
     lines = (
-        [*cells, *map(line.get, fields), outcome.status, _error(outcome)]
+        [*cells, *map(line.get, fields), _status(outcome), _error(outcome)]
         for cells, outcome in zip(batch.rows, outcomes, strict=True)
         for line in _lines(outcome.outputs, _is_records)
     )
@@ -56,7 +56,7 @@ def batch_records(batch: Batch, outcomes: Sequence[Outcome]) -> Iterator[dict[st
     outputs = list(outcomes[0].outputs) if outcomes else []
     names = _headings(_distinct(batch.columns), outputs)
     for cells, outcome in zip(batch.rows, outcomes, strict=True):
-        values = [*cells, *map(outcome.outputs.get, outputs), outcome.status, _error(outcome)]
+        values = [*cells, *map(outcome.outputs.get, outputs), _status(outcome), _error(outcome)]
         yield dict(zip(names, values, strict=True))
 
 
@@ -125,6 +125,10 @@ def _headings(columns: Sequence[str], outputs: Sequence[str]) -> list[str]:
 
 def _distinct(columns: Sequence[str]) -> list[str]:
     return [f"{name} ({i + 1})" if name in columns[:i] else name for i, name in enumerate(columns)]
+
+
+def _status(outcome: Outcome) -> str:
+    return "empty" if outcome.found_nothing else outcome.status
 
 
 def _error(outcome: Outcome) -> str:

@@ -18,7 +18,7 @@ from exa_blocks.exa.contents import ContentsReader
 from exa_blocks.exa.models import ExaResult
 from exa_blocks.exa.pages import cited
 from exa_blocks.exa.provider import EXA, SEARCH_PRICES, UNIT_PRICE
-from exa_blocks.exa.search import find
+from exa_blocks.exa.search import find, tell_if_empty
 
 MAX_SEARCH_CHARACTERS = 50_000
 
@@ -83,6 +83,7 @@ async def search_the_web(ctx: Context, query: str) -> BlockOutput:
     """Search the web, and give the pages as one text."""
     ctx.notice("translated", "Exa made this search, where AutoGPT asks Jina.")
     found = await find({"query": query, "type": "auto", "numResults": 5, "text": True}, ctx)
+    tell_if_empty(found, ctx)
     yield (
         "results",
         cited([row for row in found.rows if isinstance(row, ExaResult)], MAX_SEARCH_CHARACTERS),
