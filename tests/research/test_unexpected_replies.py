@@ -155,3 +155,10 @@ async def test_one_that_is_already_stored_is_not_served(box, block, data):
 async def test_an_unfinished_answer_of_grok_is_not_taken_for_no_results(call, box):
     box.inject(Fault(200, body={"status": "incomplete", "output": [{"type": "reasoning"}]}))
     assert codes(await call("grok.search", query="cells")) == ["reply_cut_off"]
+
+
+@pytest.mark.parametrize("block", ["exa.search", "brave.search", "llm.generate"])
+async def test_it_is_retried(block, call, box):
+    box.inject(Fault(200, body={"message": "Down for maintenance"}, times=1))
+    result = await call(block, {"EXA_BLOCKS_RETRIES": "1"}, **CALLS[block])
+    assert (result.status, len(box.log)) == ("ok", 2)
