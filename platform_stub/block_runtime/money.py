@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from decimal import Decimal, InvalidOperation
 from functools import lru_cache
+from typing import NamedTuple
 
 ZERO = Decimal(0)
 DEFAULT_CAP = Decimal(5)
@@ -75,3 +76,12 @@ class Estimate:
             for what, most in elsewhere.items()
         )
         return replace(total, note=f"{self.note} {counts}.", elsewhere=elsewhere)
+
+
+class Charge(NamedTuple):
+    """What a call or job cost, or all those of a node."""
+
+    usd: Decimal
+    estimated: bool
+    unconfirmed: Decimal = ZERO
+    """The part of `usd` that is for calls whose replies never came."""

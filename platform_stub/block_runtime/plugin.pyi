@@ -138,6 +138,7 @@ from .runs.options import Options as Options
 from .runs.portal import call_blocking as call_blocking, call_in_background as call_in_background
 from .runs.prepared import PreparedRun as PreparedRun
 from .calls.tape import Tape as Tape
+from .calls.traffic import MAX_DRAIN_SECONDS as MAX_DRAIN_SECONDS
 from .events import (
     Charged as Charged,
     Event as Event,

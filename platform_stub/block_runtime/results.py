@@ -9,7 +9,7 @@ from enum import IntEnum
 from functools import cached_property
 from typing import Any, ClassVar, Literal, Protocol, runtime_checkable
 
-from block_runtime.money import as_text, credits
+from block_runtime.money import ZERO, as_text, credits
 
 Status = Literal["ok", "partial", "failed", "over_budget", "cancelled"]
 EXIT_CODES = {"ok": 0, "failed": 1, "partial": 3, "over_budget": 3, "cancelled": 130}
@@ -65,19 +65,25 @@ class Cost:
     by_node: Mapping[str, Decimal]
     elsewhere: Mapping[str, int] = field(default_factory=dict)
     """Counts of work that a provider bills apart, and that `usd` leaves out."""
+    unconfirmed: Decimal = ZERO
+    """The part of `usd` that is for calls which may have been billed, but got no reply."""
 
     @property
     def credits(self) -> int:
         return credits(self.usd)
 
     def to_dict(self) -> dict[str, Any]:
-        return {
+        fields: dict[str, Any] = {
             "usd": as_text(self.usd),
             "credits": self.credits,
             "estimated": self.estimated,
             "by_node": {node: as_text(usd) for node, usd in self.by_node.items()},
-            **({"elsewhere": dict(self.elsewhere)} if self.elsewhere else {}),
         }
+        if self.elsewhere:
+            fields["elsewhere"] = dict(self.elsewhere)
+        if self.unconfirmed:
+            fields["unconfirmed"] = as_text(self.unconfirmed)
+        return fields
 
 
 OutputKinds = Mapping[str, bool]

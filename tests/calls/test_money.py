@@ -93,15 +93,13 @@ async def test_identical_calls_in_flight_share_a_request(shop):
 async def test_a_cancelled_call_is_charged_and_its_twin_asks_for_itself(shop):
     shop.delay = 0.2
     first = shop.job(cache=Cache())
-    runs = asyncio.gather(first.execute(), shop.run())
+    task, second = asyncio.create_task(first.execute()), asyncio.create_task(shop.run())
     while not shop.requests:
         await asyncio.sleep(0.005)
-    first.cancel()
+    task.cancel()
 
-    assert [(r.status, r.cost.estimated) for r in await runs] == [
-        ("cancelled", True),
-        ("ok", False),
-    ]
+    assert ((await second).status, second.result().cost.estimated) == ("ok", False)
+    assert (first.result.status, first.result.cost.unconfirmed) == ("cancelled", Decimal("0.02"))
 
 
 @pytest.mark.parametrize(

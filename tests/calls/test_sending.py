@@ -31,7 +31,7 @@ def redirect(to, status=307):
 
 
 async def test_passing_faults_are_retried_and_a_success_is_sent_and_charged_once(shop):
-    shop.script = [503, 500]
+    shop.script = [503, 503]
     result = await shop.run()
 
     assert (result.status, len(shop.requests), result.cost.to_dict()["usd"]) == ("ok", 3, "0.01")
@@ -43,7 +43,9 @@ async def test_passing_faults_are_retried_and_a_success_is_sent_and_charged_once
         (400, "invalid_request", "0"),
         (404, "not_found", "0"),
         (429, "rate_limited", "0"),
-        (502, "provider_error", "0"),
+        (503, "provider_error", "0"),
+        (502, "provider_error", "0.02"),
+        (504, "provider_error", "0.02"),
         (reset, "network_error", "0.02"),
         (truncated, "network_error", "0.02"),
         (lambda _: asyncio.sleep(3, web.Response()), "timeout", "0.02"),
@@ -56,6 +58,7 @@ async def test_a_fault_has_a_code_and_is_charged_if_the_work_may_be_done(shop, f
 
     assert codes(result.errors) == [code]
     assert (result.cost.to_dict()["usd"], result.cost.estimated) == (usd, usd != "0")
+    assert result.cost.unconfirmed == result.cost.usd
 
 
 async def test_a_reply_is_limited_by_its_size_once_unpacked(shop):

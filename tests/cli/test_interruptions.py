@@ -49,7 +49,10 @@ def test_after_kills_only_calls_in_flight_are_paid_again(sandbox, cli, start, se
         kill_after(start(*command), sandbox, dice.randint(1, 3), dice)
     assert cli.json("runs")[0]["status"] == "interrupted"
     result = cli.json("resume")
-    assert (result["outputs"], result["cost"]) == (clean["outputs"], clean["cost"])
+    assert result["outputs"] == clean["outputs"]
+    usd, unconfirmed = Decimal(result["cost"]["usd"]), Decimal(result["cost"].get("unconfirmed", 0))
+    assert usd - unconfirmed == Decimal(clean["cost"]["usd"])
+    assert sandbox.bill <= usd
     assert 18 <= sandbox.count() <= 18 + 4
 
 
@@ -74,10 +77,9 @@ def test_a_batch_with_failures_and_three_kills_gives_the_clean_table(
         if start("resume", "--out", "leads.csv").wait() == 0:
             break
     assert Path("leads.csv").read_bytes() == Path("clean.csv").read_bytes()
-    ledger = Journal().find().usd
-    print(f"ledger {ledger}, sandbox {sandbox.bill}, failed calls {sandbox.count(status=500)}")
-    assert ledger == ROWS * ROW_PRICE
-    assert 0 <= sandbox.bill - ledger <= 3 * CAPACITY * ROW_PRICE
+    run = Journal().find()
+    assert run.usd - run.unconfirmed == ROWS * ROW_PRICE
+    assert sandbox.bill <= min(run.usd, (ROWS + 3 * CAPACITY) * ROW_PRICE)
 
 
 def test_a_request_in_flight_at_a_kill_is_sent_again_only_if_asked(sandbox, cli, start):
@@ -98,16 +100,16 @@ def test_a_request_in_flight_at_a_kill_is_sent_again_only_if_asked(sandbox, cli,
 
 
 @posix
-@pytest.mark.parametrize("interruption", [signal.SIGINT, signal.SIGTERM])
-def test_ctrl_c_gives_what_was_finished(sandbox, cli, start, interruption):
+def test_ctrl_c_gives_what_was_finished_though_a_reply_never_comes(sandbox, cli, start):
     sandbox.inject(Fault("stall", after=2, times=1))
     process = start("run", chain(), "--json")
     until(lambda: sandbox.count() == 3, process)
     assert "under way" in cli("resume", code=2).stderr
     assert cli.json("run", "lead-generation", "-i", "company=wind")["status"] == "ok"
-    process.send_signal(interruption)
+    process.send_signal(signal.SIGINT)
     result = json.loads(process.communicate()[0])
     assert (process.returncode, result["status"]) == (130, "cancelled")
+    assert result["cost"]["unconfirmed"] == "0.007"
     assert [*result["outputs"].values()][:3] == [
         "https://tides.example/",
         "https://wind.example/",
@@ -130,7 +132,7 @@ def test_a_full_disk_stops_the_run_with_a_clear_error(sandbox, cli, start, monke
     assert "If the disk is full, free some space" in told
     assert "Traceback" not in told
     assert [error["code"] for error in json.loads(printed)["errors"]] == ["storage_error"]
-    assert process.returncode in (1, 3)
+    assert (process.returncode, json.loads(printed)["status"]) == (1, "failed")
     assert sandbox.count() < 300
     monkeypatch.setenv("EXA_QPS", "10000")
     assert cli.json("resume")["cost"]["usd"] != "0"

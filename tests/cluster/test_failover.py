@@ -2,15 +2,19 @@ import asyncio
 import json
 import signal
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from decimal import Decimal
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
 from block_runtime import Graph, run_sync
+from block_runtime.cluster.database import Postgres
 from block_runtime.cluster.shard import MAX_TRIES
 from block_runtime.tables import read_batch, write_results
+from exa_blocks.cli import main
 from exa_blocks.sandbox import Fault
 from tests.cluster.batches import FIRMS, ROW_PRICE, codes, files, firms, repeats, texts
 from tests.cluster.fleet import until
@@ -64,7 +68,8 @@ def test_three_workers_and_a_kill_give_the_table_of_one_machine(fleet, journal, 
     assert submitter.returncode == 0
     assert Path("shared.csv").read_bytes() == Path("alone.csv").read_bytes()
     assert result["outputs"] == {"text": texts(150)}
-    assert result["cost"] == alone.cost.to_dict()
+    usd, unconfirmed = (Decimal(result["cost"][part]) for part in ("usd", "unconfirmed"))
+    assert box.bill <= usd == alone.cost.usd + unconfirmed
     assert repeats(box) <= IN_FLIGHT
     assert f"{name} is lost" in fleet.logs()
 
@@ -77,11 +82,13 @@ def test_the_cap_holds_through_a_kill_and_a_resume(fleet, journal, box):
     result = until(lambda: journal.result(run_id))
 
     assert result.status == "over_budget"
-    assert Decimal("0.7") < result.cost.usd <= box.bill <= Decimal("0.8")
-    assert "worker_lost" in codes(result.notices)
+    assert box.bill <= result.cost.usd <= Decimal("0.8")
+    assert result.cost.usd > Decimal("0.8") - ROW_PRICE  # no money stays locked
+    assert 0 < result.cost.unconfirmed <= IN_FLIGHT * ROW_PRICE
 
     resumed = asyncio.run(journal.resume(run_id, budget=2).execute())
-    assert (resumed.outputs, resumed.cost.usd) == ({"text": texts(150)}, 150 * ROW_PRICE)
+    assert resumed.outputs == {"text": texts(150)}
+    assert resumed.cost.usd == 150 * ROW_PRICE + result.cost.unconfirmed
     assert repeats(box) <= IN_FLIGHT
 
 
@@ -109,6 +116,27 @@ async def test_a_crash_of_the_database_loses_nothing(fleet, journal, box, postgr
     assert codes(result.notices) == ["sandbox_reply"]
 
 
+def test_a_submitter_that_loses_its_database_does_not_say_that_nothing_was_spent(
+    fleet, journal, box, postgres, monkeypatch
+):
+    monkeypatch.setattr(Postgres.__init__, "__defaults__", (0.2,))  # it gives up within a second
+    box.delay = 0.1
+
+    def crash():
+        until(lambda: box.count() > 10)
+        postgres.crash()
+
+    with ThreadPoolExecutor() as threads:
+        crashed = threads.submit(crash)
+        done = CliRunner().invoke(main, ["run", *files(60), "--database", fleet.url])
+        crashed.result()
+    postgres.start()
+
+    assert done.exit_code == 1
+    assert "is kept, and goes on" in done.stderr
+    assert until(journal.result).outputs == {"text": texts(60)}
+
+
 @needs_signals
 def test_a_worker_that_wakes_after_a_takeover_changes_nothing(fleet, journal, box):
     box.delay = 0.1
@@ -124,7 +152,7 @@ def test_a_worker_that_wakes_after_a_takeover_changes_nothing(fleet, journal, bo
 
     assert result.outputs == {"text": texts(100)}
     assert journal.result(run_id) == result
-    assert journal.find(run_id).usd == 100 * ROW_PRICE
+    assert journal.find(run_id).usd == 100 * ROW_PRICE + result.cost.unconfirmed
     assert repeats(box) <= IN_FLIGHT
 
 

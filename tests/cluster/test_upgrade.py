@@ -76,7 +76,7 @@ def check_leads(result, first):
         "url": [f"https://example.org/{first + n}" for n in range(3)],
         "posted": [200, 200],
     }
-    assert result.cost.usd == 3 * LEAD_PRICE
+    assert result.cost.usd - result.cost.unconfirmed == 3 * LEAD_PRICE
 
 
 def test_results_read_as_they_did(url):

@@ -121,8 +121,8 @@ def test_pinned_outputs(site, word, way):
     pinned = builder.start(PAGES, sheet, pins={"run_id": first, "nodes": ["find"]}, cache=False)
     until(lambda: provider.count(f"/contents https://{word}x3"))
     builder.post(f"/runs/{pinned}/cancel")
-    assert builder.result(pinned)["status"] == "cancelled"
     provider.holding = []
+    assert builder.result(pinned)["status"] == "cancelled"
 
     result = site.ways[way].resume(pinned)
     assert (result["status"], len(result["outputs"]["texts"])) == ("ok", 80)

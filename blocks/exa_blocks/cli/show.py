@@ -203,6 +203,11 @@ def bill(cost: Cost) -> str:
     estimated = ", estimated" if cost.estimated else ""
     line = f"Cost {usd(cost.usd)} ({count(cost.credits, 'credit')}{estimated})"
     line += f": {parts}." if len(cost.by_node) > 1 else "."
+    if cost.unconfirmed:
+        line += (
+            f"\nOf that, {usd(cost.unconfirmed)} is unconfirmed: calls that may have been billed, "
+            "but whose replies never came."
+        )
     if cost.elsewhere:
         apart = ", ".join(f"{what}: {number:,}" for what, number in cost.elsewhere.items())
         line += f"\nThe provider bills this apart, and it is not in the cost: {apart}."

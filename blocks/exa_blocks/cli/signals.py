@@ -1,9 +1,14 @@
 """Ctrl-C and its like: the first stops things in good order, and a second one at once."""
 
+import os
 import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from stat import S_ISCHR
+
+_HANG_UP = getattr(signal, "SIGHUP", None)  # which Windows lacks
+STOP_SIGNALS = [number for number in (signal.SIGINT, signal.SIGTERM, _HANG_UP) if number]
 
 
 @contextmanager
@@ -11,17 +16,34 @@ def on_first_signal(numbers: Sequence[signal.Signals], stop: Callable[[], None])
     """Have the running event loop call `stop`. Unlike anyio's receiver, this works on Windows."""
     from asyncio import get_running_loop
 
-    loop = get_running_loop()
+    loop, stopping = get_running_loop(), False
 
-    def handle(*_: object) -> None:
-        for number in numbers:
-            signal.signal(number, signal.SIG_DFL)
-        loop.call_soon_threadsafe(stop)
+    def handle(received: int, frame: object) -> None:
+        nonlocal stopping
+        if received == _HANG_UP:  # a closed terminal can send two, so the second ends nothing
+            _leave_terminal()
+            before[signal.Signals(received)] = signal.SIG_IGN
+        if not stopping:
+            stopping = True
+            for number in before:
+                if number != _HANG_UP:
+                    signal.signal(number, signal.SIG_DFL)
+            loop.call_soon_threadsafe(stop)
 
-    is_main = threading.current_thread() is threading.main_thread()
-    before = {number: signal.signal(number, handle) for number in numbers} if is_main else {}
+    if threading.current_thread() is not threading.main_thread():
+        numbers = ()
+    # Under nohup, a closed terminal is meant to stop nothing.
+    numbers = [n for n in numbers if n != _HANG_UP or signal.getsignal(n) != signal.SIG_IGN]
+    before = {number: signal.signal(number, handle) for number in numbers}
     try:
         yield
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
+
+
+def _leave_terminal() -> None:
+    """Drop what would be printed to a terminal that is gone, as that would fail."""
+    for descriptor in (1, 2):
+        if S_ISCHR(os.fstat(descriptor).st_mode):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)

@@ -14,6 +14,7 @@ import anyio
 
 from block_runtime import BlockError
 from block_runtime.plugin import (
+    MAX_DRAIN_SECONDS,
     ZERO,
     Charged,
     Event,
@@ -26,7 +27,7 @@ from block_runtime.plugin import (
 )
 from exa_blocks.cli import show
 from exa_blocks.cli.show import TOLD_AT_ONCE
-from exa_blocks.cli.signals import on_first_signal
+from exa_blocks.cli.signals import STOP_SIGNALS, on_first_signal
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -53,17 +54,28 @@ def watch(run: PreparedRun, *, progress: bool = True) -> RunResult:
     ending = asyncio.run(board.show_during(_execute(run)) if board else _execute(run))
     if not isinstance(ending, BlockError):
         return ending
-    if not run.result:
+    if not run.begun:
         raise ending
-    show.note(f"Error ({ending.code}): {ending.message}", "red")  # what was paid for is shown
-    return run.result
+    show.note(f"Error ({ending.code}): {ending.message}", "red")
+    if not run.result:
+        sys.exit(1)  # and not 2, which says that nothing was spent
+    return run.result  # what was paid for is shown
 
 
 async def _execute(run: PreparedRun) -> RunResult | BlockError:
+    def cancel() -> None:
+        run.cancel()
+        if waiting := run.control.traffic.in_flight:
+            replies = "1 reply" if waiting == 1 else f"{waiting:,} replies"
+            show.note(
+                f"Stopping. Waiting up to {MAX_DRAIN_SECONDS} s for {replies} that would else be "
+                "bought again. Ctrl-C once more stops at once."
+            )
+
     # A run on workers outlives this process, so only a person's Ctrl-C cancels it.
-    signals = [signal.SIGINT] if run.on_workers else [signal.SIGINT, signal.SIGTERM]
+    signals = [signal.SIGINT] if run.on_workers else STOP_SIGNALS
     try:
-        with on_first_signal(signals, run.cancel):
+        with on_first_signal(signals, cancel):
             return await run.execute()
     except BlockError as error:
         return error
@@ -144,6 +156,6 @@ class _ProgressBoard:
         if run.report.cost.elsewhere:
             parts.append("more billed apart")
         parts.append(f"{time.monotonic() - self.began:.0f} s")
-        if run.control.stopped:
+        if run.control.stopping:
             parts.append("stopping")
         return " · ".join(filter(None, parts))

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import signal
-
 import click
 
 from block_runtime import UsageError
 from exa_blocks.cli.options import database_option
-from exa_blocks.cli.signals import on_first_signal
+from exa_blocks.cli.signals import STOP_SIGNALS, on_first_signal
 
 
 @click.command()
@@ -61,7 +59,7 @@ def worker(database: str | None, capacity: int, takeover_after: float, allow_pri
             takeover_seconds=takeover_after,
             allow_private=allow_private,
         )
-        with on_first_signal([signal.SIGINT, signal.SIGTERM], process.stop):
+        with on_first_signal(STOP_SIGNALS, process.stop):
             await process.serve()
 
     anyio.run(serve)

@@ -1,21 +1,17 @@
 """What the gateway needs of the firing that makes a call."""
 
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
 from decimal import Decimal
 from enum import Enum, auto
 from typing import Any, Protocol
 
 from block_runtime.calls.ledger import Ledger
+from block_runtime.calls.markups import Markups
+from block_runtime.calls.traffic import Traffic
 from block_runtime.errors import BlockError, OverBudget
 from block_runtime.events import RowPath
+from block_runtime.money import Charge
 from block_runtime.provider import Reply
-
-
-@dataclass(slots=True)
-class Charge:
-    usd: Decimal
-    estimated: bool
 
 
 class SentBefore(Enum):
@@ -28,7 +24,10 @@ class SentBefore(Enum):
 
 
 class CallLog(Protocol):
-    """One firing's calls in the journal. Each write is whole, and outlives a kill."""
+    """One firing's calls in the journal. Each write is whole, and outlives a kill.
+
+    What is added or struck out goes into the run's next write.
+    """
 
     def name_call(self, digest: str) -> str:
         """An id for the firing's next call with this digest. It is the same in a resume."""
@@ -42,10 +41,21 @@ class CallLog(Protocol):
     def drop_request(self, call_id: str) -> None:
         """Forget a request that surely had no effect."""
 
-    async def save_reply(self, call_id: str, reply: Reply, charge: Charge | None) -> None:
-        """If it is cancelled, the two still go into the run's next write."""
+    def add_reservation(self, usd: Decimal) -> int:
+        """Gives its id. The next write is synced to the disk."""
 
-    def save_charge(self, charge: Charge) -> None: ...
+    def strike_out_reservation(self, reservation: int) -> None: ...
+
+    def add_reply(self, call_id: str, reply: Reply) -> None: ...
+
+    def add_charge(self, charge: Charge) -> None: ...
+
+    def add_markup(self, endpoint: str, markup: Decimal) -> None: ...
+
+    def write(self) -> None: ...
+
+    async def write_with_others(self) -> None:
+        """Write, in one transaction with all who ask in this round of the loop."""
 
     def remember(self, key: str, value: Any, charge: Charge | None = None) -> None:
         """Keep a block's own value. None removes it."""
@@ -68,6 +78,12 @@ class Caller(Protocol):
     def ledger(self) -> Ledger: ...
 
     @property
+    def markups(self) -> Markups: ...
+
+    @property
+    def traffic(self) -> Traffic: ...
+
+    @property
     def record(self) -> CallLog | None: ...
 
     def waiting(self) -> AbstractContextManager[None]:
@@ -82,5 +98,8 @@ class Caller(Protocol):
 
         The firing is cancelled soon after, so the caller should wait for that.
         """
+
+    def note_need(self, usd: Decimal) -> None:
+        """Its row has now spent or reserved so much more, or less."""
 
     def add_to_bill(self, charge: Charge) -> None: ...

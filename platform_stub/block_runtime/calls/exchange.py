@@ -2,19 +2,26 @@
 
 from __future__ import annotations
 
+from contextlib import nullcontext
 from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 
+import anyio
+
 from block_runtime.calls.access import Access, Target
 from block_runtime.calls.caller import Caller
 from block_runtime.calls.limiter import RateLimit
+from block_runtime.calls.markups import endpoint_of
 from block_runtime.calls.reservation import FiringReservation
 from block_runtime.calls.shared import loop_resources
 from block_runtime.errors import ACCOUNT_CODES
+from block_runtime.money import as_text
 from block_runtime.provider import Call, Reply
 
 _WITHOUT_EFFECT = (401, 402, 403, 429)
+_REFUSED_BY_SERVER = (501, 503, 505, 529)
+"""These say that it did not take the request. Any other 5xx may follow finished work."""
 
 
 class Exchange:
@@ -33,24 +40,42 @@ class Exchange:
         self._target = target
 
     async def send(self, limiter: RateLimit) -> Reply:
-        self._access.check_account(self._target.account)
-        async with FiringReservation(self._caller, self._call.price) as reservation:
-            with self._caller.waiting():
-                await limiter.acquire()
-            try:
-                self._access.check_account(self._target.account)
+        caller = self._caller
+        while True:
+            self._access.check_account(self._target.account)
+            price = caller.markups.price_of(self._call)
+            async with FiringReservation(caller, price) as reservation:
+                with caller.waiting():
+                    await limiter.acquire()
+                # A dearer reply may have come while it waited. If so, it reserves anew.
+                if not (price and caller.ledger.overdrawn) and self._costs_at_most(price):
+                    return await self._send_reserved(reservation, limiter)
+                limiter.release(sent=False)
+
+    def _costs_at_most(self, price: Decimal) -> bool:
+        return self._caller.markups.price_of(self._call) <= price
+
+    async def _send_reserved(self, reservation: FiringReservation, limiter: RateLimit) -> Reply:
+        call, traffic = self._call, self._caller.traffic
+        try:
+            if traffic.draining:
+                with self._caller.waiting():
+                    await anyio.sleep_forever()  # the run is about to cancel it
+            self._access.check_account(self._target.account)
+            with traffic if call.price or call.side_effects else nullcontext():
+                await reservation.write_down()
                 self._note_intent(True)
                 reply = await self._request(limiter)
-            except BaseException as error:
-                status = getattr(error, "status", None)
-                if not self.sent:
-                    limiter.release(sent=False)
-                elif status is None or status < 300:  # the provider may well have done the work
-                    reservation.charge(self._call.price, estimated=True)
-                if not self.sent or status in _WITHOUT_EFFECT:
-                    self._note_intent(False)
-                raise
-            return await self._charge(reservation, reply)
+        except BaseException as error:
+            status = getattr(error, "status", None)
+            if not self.sent:
+                limiter.release(sent=False)
+            elif _may_follow_work(status):
+                reservation.leave_unconfirmed()
+            if not self.sent or status in _WITHOUT_EFFECT:
+                self._note_intent(False)
+            raise
+        return self._charge(reservation, reply)
 
     async def _request(self, limiter: RateLimit) -> Reply:
         call, target = self._call, self._target
@@ -84,7 +109,8 @@ class Exchange:
             error = self._access.refused.setdefault(target.account, error)
         raise error
 
-    async def _charge(self, reservation: FiringReservation, reply: Reply) -> Reply:
+    def _charge(self, reservation: FiringReservation, reply: Reply) -> Reply:
+        """The gateway has the reply and its charge written, before the block sees them."""
         call, record = self._call, self._caller.record
         reported: Decimal | None = None
         keep_as = None
@@ -94,14 +120,24 @@ class Exchange:
                 keep_as = self._call_id
         finally:  # a reply that the block cannot read is billed too
             usd = call.price if reported is None else reported
+            if usd > call.price:
+                self._note_dearer_reply(usd)
             reply = Reply(reply.status, reply.data, reply.headers, reply.url, usd)
-            estimated = reported is None or call.cost_is_estimate
+            reservation.confirm(usd, estimated=reported is None or call.cost_is_estimate)
             if record and keep_as:
-                charge = reservation.book(usd, estimated) if usd else None
-                await record.save_reply(keep_as, reply, charge)
-            else:
-                reservation.charge(usd, estimated)
+                record.add_reply(keep_as, reply)
         return reply
+
+    def _note_dearer_reply(self, usd: Decimal) -> None:
+        call, caller = self._call, self._caller
+        if markup := caller.markups.learn(call, usd):
+            if caller.record:
+                caller.record.add_markup(endpoint_of(call), markup)
+            message = (
+                f"{call.provider.title} charged ${as_text(usd)} for a call that is listed at "
+                f"${as_text(call.price)}. Later calls reserve as much more."
+            )
+            caller.notice("dearer_reply", message)
 
     def _note_intent(self, sending: bool) -> None:
         """True just before the request goes out, and False if it then surely had no effect."""
@@ -112,3 +148,8 @@ class Exchange:
                 record.save_request(self._call_id)
             else:
                 record.drop_request(self._call_id)
+
+
+def _may_follow_work(status: int | None) -> bool:
+    """Whether a request that was sent, and failed with this status or none, may be billed."""
+    return status is None or status < 300 or (status >= 500 and status not in _REFUSED_BY_SERVER)

@@ -94,9 +94,10 @@ class Gateway:
             reply = await self.tape.play(outgoing.call, lambda: self._fetch(outgoing), self.secrets)
         else:
             reply = await self._fetch(outgoing)
-        record = outgoing.caller.record
-        if reply.cached and record and outgoing.id and outgoing.call.is_usable(reply):
-            await record.save_reply(outgoing.id, reply, None)  # a resume may lack the cache
+        if outgoing.id and (record := outgoing.caller.record):
+            if reply.cached and outgoing.call.is_usable(reply):
+                record.add_reply(outgoing.id, reply)  # a resume may lack the cache
+            await record.write_with_others()
         return reply
 
     async def _fetch(self, outgoing: OutgoingCall) -> Reply:

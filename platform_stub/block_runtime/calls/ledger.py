@@ -36,6 +36,11 @@ class Ledger:
         own = max(ZERO, self.cap - self.spent)
         return min(own, self.within.left) if self.within else own
 
+    @property
+    def overdrawn(self) -> bool:
+        """Whether a dearer reply has taken money that other calls have reserved."""
+        return self.spent + self.reserved > self.cap or bool(self.within and self.within.overdrawn)
+
     async def reserve(self, usd: Decimal) -> None:
         """Hold `usd`, waiting while other reservations may yet make room for it."""
         if self.spent + self.reserved + usd <= self.cap:

@@ -15,7 +15,7 @@ from block_runtime.graph.estimate import GraphEstimate
 from block_runtime.graph.model import estimate
 from block_runtime.json_bytes import load_json
 from block_runtime.masking import SecretMarks
-from block_runtime.money import ZERO, as_text
+from block_runtime.money import ZERO
 from block_runtime.results import Failure, RunResult, empty_outcome
 from block_runtime.runs.description import RunDescription
 from block_runtime.store.database import Statement
@@ -25,7 +25,7 @@ QUEUE = WORKFLOW = "shards"
 MAX_SHARDS_PER_WORKER = 4
 """A worker runs several at once, so that it is not idle while one waits for its slowest row."""
 
-_READY_TO_END = """SELECT cap, spent_or_reserved, cancelled, cap_reached FROM attempts
+_READY_TO_END = """SELECT cap, cancelled, cap_reached FROM attempts
     WHERE run = ? AND attempt = ? AND NOT ended
     AND CASE WHEN cancelled THEN NOT EXISTS (SELECT FROM leases WHERE run = attempts.run)
     ELSE NOT EXISTS (SELECT FROM shards WHERE run = attempts.run AND report IS NULL) END"""
@@ -78,9 +78,7 @@ class Attempt:
                 RunResult(self.run_id, "failed", errors, [], cost, outcomes, {}, False, 0)
             )
 
-    def _write_result(
-        self, cap: Decimal, spent_or_reserved: Decimal, cancelled: bool, cap_reached: bool
-    ) -> bool:
+    def _write_result(self, cap: Decimal, cancelled: bool, cap_reached: bool) -> bool:
         run, report = self.description, self._report_of_charges()
         plan = run.graph.plan()
         refused_rows: list[int] = []
@@ -95,12 +93,6 @@ class Attempt:
         # A refused shard may have outcomes from a worker that had it before.
         statuses = Counter(dict(self.db.read(_STATUSES, (self.run_id, self.id, refused_rows))))
         report.row_statuses = statuses + Counter(failed=len(refused_rows))
-        if (lost := spent_or_reserved - report.cost.usd) > 0:
-            message = (
-                f"A worker was lost with ${as_text(lost)} reserved for calls that it may have "
-                "sent. That counts against the cap, and is not on this bill."
-            )
-            report.notice(None, "worker_lost", message)
         outcomes = StoredOutcomes(self.db, self.run_id, self.id, len(run.rows), plan.output_kinds)
         ending = Ending(
             self.run_id, run.each is not None, cancelled, cap, cap_reached, resumable=True
@@ -117,8 +109,8 @@ class Attempt:
 
     def _report_of_charges(self) -> Report:
         report = Report()
-        for spent in self.journal.spent(self.run_id):
-            report.charge(*spent)
+        for node, charge in self.journal.spent(self.run_id).items():
+            report.charge(node, charge)
         return report
 
     def _end(self, result: RunResult, *statements: Statement) -> bool:

@@ -15,6 +15,16 @@ ALTER TABLE workers RENAME COLUMN seen TO last_heartbeat;
 ALTER TABLE workers RENAME COLUMN silence TO takeover_after;
 
 ALTER TABLE leases RENAME COLUMN held TO reserved;
+-- What the journal had down for the shard's rows when the lease was taken.
+ALTER TABLE leases ADD COLUMN spent_before NUMERIC NOT NULL DEFAULT 0;
+
+-- Format 1 did not note which calls had left, so all that lost workers had reserved is unconfirmed.
+INSERT INTO reservations (run, reservation, batch_row, place, node, block, day, picodollars)
+    SELECT run, 0, -1, '', 'lost workers', 'lost workers', current_date::text, lost FROM (
+        SELECT run, spent_or_reserved * 1e12
+            - (SELECT coalesce(sum(picodollars), 0) FROM charges WHERE run = attempts.run) AS lost
+        FROM attempts
+    ) AS by_run WHERE lost >= 1;
 
 -- The permits of rate limits that are in use. Under the holder '' they only wait to expire.
 ALTER TABLE turns RENAME TO rate_permits;

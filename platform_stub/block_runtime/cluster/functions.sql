@@ -4,7 +4,8 @@
 --   XB002  the transaction was committed before, and is being sent again after a lost reply
 --   XB003  the run is under way
 DROP FUNCTION IF EXISTS
-    begin_attempt, end_attempt, take_lease, begin_write, reserve_money, take_permits;
+    begin_attempt, end_attempt, take_lease, begin_write, reserve_money, take_permits,
+    spent_on_shard, settle_lease CASCADE;
 
 -- Opens an attempt, unless the run is under way on workers or in a single process.
 CREATE FUNCTION begin_attempt(_run TEXT, _attempt TEXT, _cap NUMERIC, _spent NUMERIC)
@@ -16,7 +17,7 @@ BEGIN
     INSERT INTO attempts (run, attempt, cap, spent_or_reserved)
         VALUES (_run, _attempt, _cap, _spent)
         ON CONFLICT (run) DO UPDATE SET attempt = _attempt, cap = _cap,
-            spent_or_reserved = greatest(attempts.spent_or_reserved, _spent),
+            spent_or_reserved = _spent,
             cap_reached = false, refused_accounts = '{}', cancelled = false, ended = false
         WHERE attempts.ended;
     IF NOT (FOUND AND pg_try_advisory_xact_lock(1, hashtext(_run))) THEN
@@ -33,6 +34,27 @@ BEGIN
     END IF;
     DELETE FROM shards WHERE run = _run;
 END $$;
+
+-- The dollars that the journal has down for a shard's rows, unconfirmed calls included.
+CREATE FUNCTION spent_on_shard(_run TEXT, _first_row INTEGER) RETURNS NUMERIC LANGUAGE sql AS $$
+    SELECT coalesce(sum(picodollars), 0) * 1e-12 FROM shards, LATERAL (
+        SELECT picodollars FROM charges
+            WHERE run = _run AND batch_row >= first_row AND batch_row < end_row
+        UNION ALL SELECT picodollars FROM reservations
+            WHERE run = _run AND batch_row >= first_row AND batch_row < end_row
+    ) AS spending WHERE run = _run AND first_row = _first_row
+$$;
+
+-- However a lease ends, the cap is then held to what the journal has. So of a lost worker's
+-- reservations, only those of calls that had left still count.
+CREATE FUNCTION settle_lease() RETURNS TRIGGER LANGUAGE plpgsql AS $$
+BEGIN
+    UPDATE attempts SET spent_or_reserved = spent_or_reserved - OLD.reserved - OLD.spent
+        + spent_on_shard(OLD.run, OLD.first_row) - OLD.spent_before
+        WHERE run = OLD.run AND NOT ended;
+    RETURN NULL;
+END $$;
+CREATE TRIGGER settle AFTER DELETE ON leases FOR EACH ROW EXECUTE FUNCTION settle_lease();
 
 -- Gives 'granted', 'wait', 'shard_ended', or 'attempt_over' if the attempt has ended or been
 -- cancelled. A shard waits while another worker has it. It also waits while the money left may
@@ -59,8 +81,9 @@ BEGIN
     THEN
         RETURN 'wait';
     END IF;
-    INSERT INTO leases (id, worker, run, first_row, estimate)
-        SELECT _lease, id, _run, _first_row, _estimate FROM workers WHERE id = _worker FOR KEY SHARE
+    INSERT INTO leases (id, worker, run, first_row, estimate, spent_before)
+        SELECT _lease, id, _run, _first_row, _estimate, spent_on_shard(_run, _first_row)
+        FROM workers WHERE id = _worker FOR KEY SHARE
         ON CONFLICT DO NOTHING;
     IF NOT FOUND THEN
         RETURN 'wait';
@@ -86,7 +109,6 @@ END $$;
 
 -- Takes a shard's totals, so it is safe to repeat, and the reservations that it wants. Each gets
 -- true, false where the cap has no room, or null where other reservations may yet make some.
--- Here and in `spent_elsewhere`, what a lost worker had reserved counts as spent.
 CREATE FUNCTION reserve_money(
     _lease TEXT, _reserved NUMERIC, _spent NUMERIC, _wanted NUMERIC[],
     OUT granted BOOLEAN[], OUT spent_elsewhere NUMERIC

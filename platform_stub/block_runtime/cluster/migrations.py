@@ -109,7 +109,7 @@ def _move_shard_outcomes(execute: Execute, run: str, attempt: str, first_row: in
     for row, outcome in enumerate(outcomes, first_row):
         move_outcome(execute, run, attempt, row, outcome)
     report["gave_output"] = any(o["status"] == "ok" or has_output(o["outputs"]) for o in outcomes)
-    report["unlisted_notices"] = []
+    report |= {"unlisted_notices": [], "broke_off": False}
     execute(f"UPDATE shards SET report = ? {shard}", (dump_json(report), run, first_row))
 
 

@@ -28,7 +28,8 @@ _SHARED_STATE = """SELECT cap, cap_reached, refused_accounts, tries,
     spent_or_reserved - (SELECT sum(reserved) FROM leases WHERE run = attempts.run)
     FROM leases JOIN attempts USING (run) JOIN shards USING (run, first_row) WHERE id = ?"""
 _TELL_LATER_SHARDS = """UPDATE attempts
-    SET cap_reached = cap_reached OR ?, refused_accounts = refused_accounts || ?::jsonb
+    SET cancelled = cancelled OR ?, cap_reached = cap_reached OR ?,
+    refused_accounts = refused_accounts || ?::jsonb
     WHERE run = ?"""
 
 
@@ -104,12 +105,13 @@ class Shard(PreparedRun):
         return True
 
     def _news_for_later_shards(self) -> list[Statement]:
-        """What tells them that the cap is reached, and which keys a provider has rejected."""
+        """What tells them to stop, that the cap is reached, or which keys have been rejected."""
         refused = {key: (e.message, e.code, e.status) for key, e in self._access.refused.items()}
-        if not (self.ledger.exhausted or refused):
+        if not (self.report.broke_off or self.ledger.exhausted or refused):
             return []
         as_jsonb = to_json(refused).decode().replace("\\u0000", "")  # which jsonb cannot hold
-        return [(_TELL_LATER_SHARDS, [(self.ledger.exhausted, as_jsonb, self.id)])]
+        news = self.report.broke_off, self.ledger.exhausted, as_jsonb, self.id
+        return [(_TELL_LATER_SHARDS, [news])]
 
 
 def _check_providers(run: RunDescription, credentials: Credentials) -> None:

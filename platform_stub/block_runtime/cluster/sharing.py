@@ -117,6 +117,10 @@ class SharedLedger(Ledger):
     def left(self) -> Decimal:
         return max(ZERO, self.cap - self._spent_elsewhere - self.spent)
 
+    @property
+    def overdrawn(self) -> bool:
+        return self.reserved > self.left
+
     async def reserve(self, usd: Decimal) -> None:
         await self._trips.wait_for(usd)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from contextlib import suppress
 from math import ceil
 
 import anyio
@@ -16,7 +17,7 @@ from block_runtime.cluster.sharing import SharedLimiters
 from block_runtime.errors import BlockError
 from block_runtime.events import Charged, Event, RowFinished, RunFinished, RunStarted
 from block_runtime.graph.model import Graph
-from block_runtime.money import ZERO
+from block_runtime.money import ZERO, Charge
 from block_runtime.results import RunResult
 from block_runtime.runs.description import RunDescription
 from block_runtime.runs.options import Options
@@ -62,13 +63,14 @@ class RemoteRun(PreparedRun):
     async def submit(self) -> None:
         await to_thread.run_sync(self._enqueue)
         self.announce()
-        await self._warn_if_no_workers()
+        with suppress(BlockError):  # the workers have the run, whatever becomes of this process
+            await self._warn_if_no_workers()
 
     async def execute(self) -> RunResult:
         await self.submit()
         try:
             result = await self._follow()
-        except DatabaseError as error:
+        except BlockError as error:
             message = f"{error.message} The run {self.id} is kept, and goes on when that is mended."
             raise BlockError(message, error.code) from None
         self.control.end()
@@ -91,8 +93,7 @@ class RemoteRun(PreparedRun):
             await anyio.sleep(max(MIN_POLL_SECONDS, min(MAX_POLL_SECONDS, pause)))
 
     def _enqueue(self) -> None:
-        for spent in self._cluster.spent(self.id):
-            self.carry_over(*spent)
+        self.carry_over(self._cluster.spent(self.id))
         rows, workers = self.description.rows, len(self._db.read(_LIVE_WORKERS))
         count = len(rows) or 1
         size = min(MAX_SHARD_ROWS, ceil(count / MAX_SHARDS_PER_WORKER / max(1, workers)))
@@ -109,7 +110,10 @@ class RemoteRun(PreparedRun):
                 (_ENQUEUE, [(size, self.id)]),
             )
         except DatabaseError as error:
-            raise in_use(self.id) if error.state == RUN_IN_USE else error from None
+            if error.state == RUN_IN_USE:
+                raise in_use(self.id) from None
+            self.begun = True  # it may have been committed before the connection was lost
+            raise
 
     def _result_if_ended(self) -> RunResult | None:
         if self.control.stopped:
@@ -123,10 +127,12 @@ class RemoteRun(PreparedRun):
             self.report.notice(None, "no_workers", message)
 
     async def _publish_charges(self) -> None:
-        for node, spent, estimated in await to_thread.run_sync(self._cluster.spent, self.id):
-            if usd := spent - self.report.by_node.get(node, ZERO):
-                self.carry_over(node, usd, estimated)
-                self.control.publish(Charged(node, (), usd, estimated))
+        """Until the run has ended, its unconfirmed calls cannot be told from those in flight."""
+        for node, spent in (await to_thread.run_sync(self._cluster.spent, self.id)).items():
+            counted = spent.usd if self.result else spent.usd - spent.unconfirmed
+            if (usd := counted - self.report.by_node.get(node, ZERO)) > 0:
+                self.carry_over({node: Charge(usd, spent.estimated)})
+                self.control.publish(Charged(node, (), usd, spent.estimated))
 
     async def _publish_ended_rows(self) -> None:
         """A shard at a time, as all the rows may not fit in memory."""

@@ -27,20 +27,31 @@ def conclude(plan: Plan, report: Report, outcomes: Sequence[Outcome], ending: En
     cut = "over_budget" in statuses
     if cut and (ending.cap_reached or not report.has_notice("nested_budget")):
         report.notice(None, "over_budget", _stopped_at_cap(plan, ending))
-    if statuses and not ending.cancelled and "cancelled" not in statuses:
+    if statuses and not (ending.cancelled or report.broke_off) and "cancelled" not in statuses:
         for node, reason in _never_fired(plan, report):
             report.notice(node, "never_fired", f"It never ran, because {reason}.")
+    cost = report.cost
+    if cost.usd > ending.cap and report.has_notice("dearer_reply"):
+        report.notice(None, "cap_passed", _passed_cap(cost.usd, ending.cap))
     failed = bool(report.errors)
+    status = status_of(report.gave_output, failed=failed, cut=cut, cancelled=ending.cancelled)
     return RunResult(
         ending.run_id,
-        status_of(report.gave_output, failed=failed, cut=cut, cancelled=ending.cancelled),
+        "failed" if report.broke_off else status,
         sorted(report.errors, key=lambda failure: failure.row),
         report.notices,
-        report.cost,
+        cost,
         outcomes,
         plan.output_kinds,
         ending.is_batch,
         statuses.get("ok", 0),
+    )
+
+
+def _passed_cap(usd: Decimal, cap: Decimal) -> str:
+    return (
+        f"The run passed its cap of ${as_text(cap)} by ${as_text(usd - cap)}: calls that had "
+        "already left were charged above their list price."
     )
 
 

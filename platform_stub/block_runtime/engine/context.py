@@ -160,11 +160,13 @@ class FiringContext(Context):
         matcher = self.nested_matcher(lambda _: done.set())
         if (own_cap := plan.graph.budget) is not None:
             matcher.ledger = Ledger(own_cap, matcher.ledger)
+            if record := self.firing.record:
+                matcher.ledger.spent = record.spent_within()
         matcher.start(InputChecker(plan, inputs).checked({}))
         await done.wait()
         if own_cap is not None and matcher.ledger.exhausted and not outer.ledger.exhausted:
             message = f"The nested graph stopped at its own `budget` of ${as_text(own_cap)}."
-            remedy = "Raise it there, or resume to allow as much again."
+            remedy = "That holds through resumes: raise it there, and start a new run."
             self.notice("nested_budget", f"{message} {remedy}")
         outer.cut |= matcher.cut
         return matcher.outcome()

@@ -44,7 +44,7 @@ class Execution:
             await self._begin_rows(rows)
             await self._until(lambda: not self._under_way)
         except asyncio.CancelledError:
-            control.cancel()
+            control.cancel_at_once()
             raise
         finally:
             control.stop()
@@ -60,7 +60,7 @@ class Execution:
         for index in rows:
             if len(self._under_way) >= room():
                 await self._until(lambda: len(self._under_way) < room())
-            if self._run.control.stopped or self._winding_down:
+            if self._run.control.stopping or self._winding_down:
                 return
             self._begin(index)
 
@@ -88,6 +88,8 @@ class Execution:
         matcher.start(inputs)
 
     def _finished(self, matcher: Matcher) -> None:
+        if self._each is not None and (limiter := self._run.row_limiter(None)).recent_need:
+            limiter.note_ended(matcher.need)
         index, outcome = self._under_way.pop(matcher), matcher.outcome()
         if self._each is not None and outcome.status == "ok":
             outcome.found_nothing = found_nothing(matcher.finding, outcome.outputs, self._telling)

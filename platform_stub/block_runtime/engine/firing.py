@@ -8,17 +8,20 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractContextManager
+from decimal import Decimal
 from typing import Any, NamedTuple
 
-from block_runtime.calls.caller import Charge
 from block_runtime.calls.ledger import Ledger
+from block_runtime.calls.markups import Markups
+from block_runtime.calls.traffic import Traffic
 from block_runtime.engine.findings import NO_RESULTS, Finding, finding_of
 from block_runtime.engine.record import FiringRecord
+from block_runtime.engine.row_limiter import Need
 from block_runtime.engine.state import EngineState
 from block_runtime.errors import BlockError, OverBudget
 from block_runtime.events import Charged, Progress, RowPath
 from block_runtime.graph.plan import Plan, Step
-from block_runtime.money import ZERO
+from block_runtime.money import ZERO, Charge
 from block_runtime.results import Failure, Gap, Outcome, has_output, status_of
 
 
@@ -70,6 +73,14 @@ class Firing:
         return self.matcher.ledger
 
     @property
+    def markups(self) -> Markups:
+        return self.matcher.run.markups
+
+    @property
+    def traffic(self) -> Traffic:
+        return self.matcher.run.control.traffic
+
+    @property
     def overdue(self) -> bool:
         """Whether its time is up, or that of a node whose nested graph it is part of."""
         outer = self.matcher.parent
@@ -78,10 +89,13 @@ class Firing:
     def waiting(self) -> AbstractContextManager[None]:
         return _InQueue(self)
 
+    def note_need(self, usd: Decimal) -> None:
+        self.matcher.note_need(self, usd)
+
     def add_to_bill(self, charge: Charge) -> None:
         run, node = self.matcher.run, self.step.name
         self.usd += charge.usd
-        run.report.charge(node, charge.usd, charge.estimated)
+        run.report.charge(node, charge)
         run.control.publish(Charged(node, self.row, charge.usd, charge.estimated))
 
     def bill_elsewhere(self, what: str, count: int) -> None:
@@ -92,7 +106,7 @@ class Firing:
         self.matcher.run.control.publish(Progress(self.step.name, self.row, text))
 
     def stop_run(self, error: BlockError) -> None:
-        self.matcher.run.control.abort(error)
+        self.matcher.run.control.give_up(error)
 
     def notice(self, code: str, message: str) -> None:
         if code == NO_RESULTS and self.row and (code, message) not in self.notices:
@@ -140,6 +154,8 @@ class Matcher(ABC):
     cut = False
     """Whether the cap refused one of its calls."""
     finding = Finding.NOT_SEARCHED
+    need: Need | None = None
+    """That of the batch's row, in a pass that is not nested."""
 
     def __init__(self, graph_pass: GraphPass) -> None:
         self.run, self.submit, self.row, self.done, self.parent = graph_pass
@@ -164,6 +180,14 @@ class Matcher(ABC):
     def outputs(self) -> tuple[dict[str, Any], dict[str, Gap]]:
         """Every output as it stands, and the gaps among them. It may be called before `done`."""
 
+    def note_need(self, firing: Firing, usd: Decimal) -> None:
+        """A firing has spent or reserved so much more, or less."""
+        if self.parent:
+            self.parent.note_need(usd)
+        elif self.row:
+            self.need = self.need or Need()
+            self.need.add(usd, self.run.row_limiter(None))
+
     def outcome(self, *, cancelled: bool = False) -> Outcome:
         outputs, gaps = self.outputs()
         failed = bool(self.errors)
@@ -175,7 +199,7 @@ class Matcher(ABC):
         """Report a failure, up through any nested graphs. An optional node makes it a notice."""
         if firing:
             firing.failures += (failure,)
-            if firing.step.optional:
+            if firing.step.excuses(failure.code):
                 self.run.report.notice(failure.node, failure.code, failure.message)
                 return
         self.errors.append(failure)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Awaitable
+from decimal import Decimal
 from functools import partial
 from typing import Any, cast
 
@@ -70,10 +71,14 @@ class RowMatcher(Matcher):
         if firing.failures and gap is not Gap.CUT:
             if slot := step.slots.get("error"):
                 self._settle(row, slot, firing.failures[-1].message)
-            gap = None if step.optional else gap
+            gap = None if step.excuses(firing.failures[-1].code) else gap
         self._close(row, step, gap, firing.yielded)
         self._to_release.append(row)
         self._advance()
+
+    def note_need(self, firing: Firing, usd: Decimal) -> None:
+        firing.owner.note_need(usd)
+        super().note_need(firing, usd)
 
     def outputs(self) -> tuple[dict[str, Any], dict[str, Gap]]:
         outputs: dict[str, Any] = {}

@@ -1,6 +1,7 @@
 """What the engine asks of a journal. A write that fails stops the run, and raises."""
 
 from collections.abc import Sequence
+from decimal import Decimal
 from typing import Any, NamedTuple, Protocol
 
 from block_runtime.calls.caller import CallLog
@@ -24,6 +25,9 @@ class FiringRecord(CallLog, Protocol):
     """What it gave before, if it need not fire again."""
 
     def recall(self, key: str) -> Any: ...
+
+    def spent_within(self) -> Decimal:
+        """What its nested graph spent before the run was resumed."""
 
     def claim(self, item: str) -> bool | None:
         """Whether the item is new, and now this firing's. None if a run under way has it."""

@@ -9,7 +9,7 @@ from typing import Any
 from block_runtime.engine.findings import NamedRows
 from block_runtime.errors import ACCOUNT_CODES
 from block_runtime.events import Event
-from block_runtime.money import ZERO
+from block_runtime.money import ZERO, Charge
 from block_runtime.results import Cost, Failure, Notice, Outcome, has_output
 
 MAX_NOTICES = 100
@@ -21,6 +21,9 @@ class Report:
         self.errors: list[Failure] = []
         self.by_node: dict[str, Decimal] = {}
         self.estimated = False
+        self.unconfirmed = ZERO
+        self.broke_off = False
+        """Whether the run itself could not go on, as on a full disk."""
         self.elsewhere: dict[str, int] = {}
         self.fired: set[str] = set()
         self.skipped: dict[str, str] = {}
@@ -64,9 +67,10 @@ class Report:
     def has_notice(self, code: str) -> bool:
         return any(notice.code == code for notice in self._notices.values())
 
-    def charge(self, node: str, usd: Decimal, estimated: bool) -> None:
-        self.by_node[node] = self.by_node.get(node, ZERO) + usd
-        self.estimated |= estimated
+    def charge(self, node: str, charge: Charge) -> None:
+        self.by_node[node] = self.by_node.get(node, ZERO) + charge.usd
+        self.estimated |= charge.estimated
+        self.unconfirmed += charge.unconfirmed
 
     def bill_elsewhere(self, what: str, count: int) -> None:
         self.elsewhere[what] = self.elsewhere.get(what, 0) + count
@@ -93,7 +97,7 @@ class Report:
         by_node = {node: usd for node, usd in self.by_node.items() if usd}
         elsewhere = {what: count for what, count in self.elsewhere.items() if count}
         usd, estimated = sum(by_node.values(), ZERO), self.estimated or bool(elsewhere)
-        return Cost(usd, estimated, by_node, elsewhere)
+        return Cost(usd, estimated, by_node, elsewhere, self.unconfirmed)
 
     def to_part(self) -> dict[str, Any]:
         """All but its charges and rows, as data for `add_part` of the report of a larger run."""
@@ -106,6 +110,7 @@ class Report:
             "skipped": self.skipped,
             "elsewhere": self.elsewhere,
             "gave_output": self.gave_output,
+            "broke_off": self.broke_off,
         }
 
     def add_part(self, part: dict[str, Any]) -> None:
@@ -123,6 +128,7 @@ class Report:
         self.fired.update(part["fired"])
         self.skipped = part["skipped"] | self.skipped
         self.gave_output |= part["gave_output"]
+        self.broke_off |= part["broke_off"]
 
     def _count_notices(self, node: str | None, code: str, more: int) -> int:
         count = self._notice_counts[node, code] = self._notice_counts.get((node, code), 0) + more

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from decimal import Decimal
 from typing import Any
 
 from block_runtime.engine.firing import Firing
 from block_runtime.engine.gathering import Gathering
-from block_runtime.engine.row_limiter import RowLimiter
+from block_runtime.engine.row_limiter import Need, RowLimiter
 from block_runtime.events import RowPath
 from block_runtime.graph.wiring import Gather, Level, RowStep, Slot
 
@@ -22,6 +23,7 @@ class Row:
         "limiter",
         "may_spend",
         "missing_links",
+        "need",
         "parked",
         "path",
         "values",
@@ -49,6 +51,7 @@ class Row:
         self.gatherings: dict[Gather, Gathering] = {}
         self.parked: list[Firing] | None = None
         """The firings that wait for this row to get room."""
+        self.need: Need | None = None
         self.busy = 0 if limiter else 1
 
     def at(self, depth: int) -> Row:
@@ -78,9 +81,18 @@ class Row:
         self.busy -= 1
         if not self.busy and (limiter := self.limiter):
             limiter.busy -= 1
+            if limiter.recent_need:
+                limiter.note_ended(self.need)
             if limiter.waiting:
                 limiter.wake()
             self.above[-1].release()
+
+    def note_need(self, usd: Decimal) -> None:
+        """This row, and so each of those around it, has spent or reserved so much more."""
+        if self.limiter:
+            self.need = self.need or Need()
+            self.need.add(usd, self.limiter)
+            self.above[-1].note_need(usd)
 
     def _unpark(self) -> None:
         parked, self.parked = self.parked or [], None

@@ -60,7 +60,7 @@ class Scheduler:
             await asyncio.wait(busy, timeout=GRACE_SECONDS)
 
     def _add_loop(self) -> None:
-        if not self._control.stopped:
+        if not self._control.stopping:
             self._has_spare = True
             self._loops[asyncio.create_task(self._loop())] = None
             if not self._clock:
@@ -73,7 +73,7 @@ class Scheduler:
         turn_ends = time.monotonic() + _SECONDS_PER_TURN
         me = cast("asyncio.Task[None]", asyncio.current_task())
         try:
-            while ready and not control.stopped:
+            while ready and not control.stopping:
                 if control.paused:
                     await control.paused.wait()
                     continue
@@ -180,7 +180,7 @@ class Scheduler:
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
         if loop.cancelling() > firing.timed_out:  # the run or the event loop is shutting down
-            self._control.cancel()
+            self._control.cancel_at_once()
         if self._control.stopped:
             return Gap.CUT
         if firing.refusal or isinstance(error, OverBudget):
@@ -204,7 +204,7 @@ def _checked(firing: Firing, pin: str, value: Any, outputs: _Outputs | None, fre
         if isinstance(value, OverBudget):
             raise value
         firing.matcher.fail(_failure(firing, value, firing.yielded[pin] - 1), firing)
-        value = Gap.NOTHING if step.optional else Gap.FAILED
+        value = Gap.NOTHING if step.excuses(value.code) else Gap.FAILED
     elif fresh and type(value) is not Gap:
         value = step.output(pin, value, outputs is not None)
     if outputs is not None:

@@ -2,22 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable
 from datetime import datetime
-from decimal import Decimal
-from functools import partial
 from typing import Any
 
 import anyio
 
 from block_runtime.calls.gateway import Gateway
 from block_runtime.calls.ledger import Ledger
+from block_runtime.calls.markups import Markups
+from block_runtime.calls.traffic import Traffic
 from block_runtime.engine.record import RunRecord
 from block_runtime.engine.report import Report
 from block_runtime.engine.row_limiter import RowLimiter
 from block_runtime.engine.validation import InputValidator
 from block_runtime.errors import BlockError
 from block_runtime.events import Event, RowPath
+from block_runtime.graph.estimate import GraphEstimate
+from block_runtime.money import ZERO
 from block_runtime.results import Failure
 
 CAPACITY = 128
@@ -32,8 +34,11 @@ class RunControl:
     def __init__(self, listeners: Iterable[Listener]) -> None:
         self.listeners = list(listeners)
         self.report = Report(self.publish)
+        self.traffic = Traffic()
+        self.stopping = False
+        """Whether no more rows, firings or calls start."""
         self.stopped = False
-        """Whether no more firings start."""
+        """Whether the firings that were under way have been cancelled too."""
         self.cancelled = False
         self.ended = False
         """Whether its result is made, and so can take no more errors."""
@@ -51,16 +56,25 @@ class RunControl:
                 self.abort(error)
 
     def cancel(self) -> None:
-        self.cancelled |= not self.stopped
+        """Start nothing new, take in the replies in flight, and then stop."""
+        self.cancelled |= not self.stopping
+        self._stop_in_order()
+
+    def cancel_at_once(self) -> None:
+        self.cancelled |= not self.stopping
         self.stop()
 
+    def give_up(self, error: BlockError) -> None:
+        """As `cancel`, but the run fails with this error."""
+        self._break_off(error)
+        self._stop_in_order()
+
     def abort(self, error: Exception) -> None:
-        """Stop, as the run itself cannot go on. An error that is no `BlockError` is raised."""
+        """Stop at once, as the run cannot go on. An error that is no `BlockError` is raised."""
         if not isinstance(error, BlockError) or self.ended:
             self.fault = self.fault or error
-        elif not self.stopped:
-            self.stop()
-            self.report.failure(Failure(None, [], error.code, error.message))
+        else:
+            self._break_off(error)
         self.stop()
 
     def end(self) -> None:
@@ -69,9 +83,20 @@ class RunControl:
 
     def stop(self) -> None:
         if not self.stopped:
-            self.stopped = True
+            self.stopping = self.stopped = True
+            self.traffic.reopen()
             if self.on_stop:
                 self.on_stop()
+
+    def _stop_in_order(self) -> None:
+        if not self.stopping:
+            self.stopping = True
+            self.traffic.drain(self.stop)
+
+    def _break_off(self, error: BlockError) -> None:
+        if not (self.stopped or self.report.broke_off):
+            self.report.broke_off = True
+            self.report.failure(Failure(None, [], error.code, error.message))
 
 
 class EngineState:
@@ -86,7 +111,8 @@ class EngineState:
         capacity: int,
         all_outputs: bool,
         allow_recurring: bool,
-        row_prices: Mapping[object, Decimal],
+        estimate: GraphEstimate,
+        markups: Markups,
         block_state: dict[object, Any],
     ) -> None:
         self.control = control
@@ -104,18 +130,13 @@ class EngineState:
         """What `Context.run_state` has made."""
         self.undos: dict[Callable[[], Awaitable[None]], tuple[str, RowPath]] = {}
         """What to await if the run is cancelled, with the node and row that asked for it."""
-        self._row_prices = row_prices
+        self.markups = markups
+        self._estimate = estimate
         self._row_limiters: dict[object, RowLimiter] = {}
 
     def row_limiter(self, level: object) -> RowLimiter:
         if level not in self._row_limiters:
-            room = partial(_room, self.ledger, self.capacity, self._row_prices.get(level))
-            self._row_limiters[level] = RowLimiter(room)
+            price = self._estimate.row_prices.get(level, ZERO)
+            is_known = not price or self._estimate.bounded
+            self._row_limiters[level] = RowLimiter(self.ledger, self.capacity, price, is_known)
         return self._row_limiters[level]
-
-
-def _room(ledger: Ledger, capacity: int, row_price: Decimal | None) -> int:
-    """No more rows are begun than the money left can finish."""
-    if not row_price or ledger.exhausted:
-        return capacity
-    return max(1, min(capacity, int(ledger.left / row_price)))

@@ -11,12 +11,14 @@ from pydantic import ValidationError
 
 from block_runtime.block import Block, JsonSchema, pins_marked, secret_pins
 from block_runtime.credentials import Credentials
-from block_runtime.errors import BlockError, Problem, UsageError, describe_invalid
+from block_runtime.errors import ACCOUNT_CODES, BlockError, Problem, UsageError, describe_invalid
 from block_runtime.graph.declarations import OutputConverter, instance_of, output_converter
 from block_runtime.graph.definition import ParsedGraph
 from block_runtime.graph.estimate import GraphEstimate
 from block_runtime.provider import Provider
 from block_runtime.results import OutputKinds
+
+_OF_THE_WHOLE_RUN = (*ACCOUNT_CODES, "missing_key", "not_in_sandbox", "storage_error")
 
 BatchInputs = Sequence[Mapping[str, Any] | BlockError]
 """The rows of a batch. An error stands for a row that cannot be used, and fails alone."""
@@ -53,6 +55,10 @@ class Step:
         """The outputs that may be yielded many times."""
         self.secrets = secret_pins(block.Input)
         self._converters: dict[str, OutputConverter] = {}
+
+    def excuses(self, code: str) -> bool:
+        """Whether its row goes on after a failure with this code, as one of the row's own."""
+        return self.optional and code not in _OF_THE_WHOLE_RUN
 
     def invalid_input(self, error: ValidationError) -> BlockError:
         """The failure of a firing whose inputs its block refuses."""

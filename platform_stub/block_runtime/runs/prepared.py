@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from decimal import Decimal
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -14,6 +13,7 @@ from block_runtime.calls.access import Access
 from block_runtime.calls.cache import Cache
 from block_runtime.calls.gateway import Gateway
 from block_runtime.calls.ledger import Ledger
+from block_runtime.calls.markups import Markups
 from block_runtime.credentials import Credentials
 from block_runtime.engine.conclusion import Ending, conclude
 from block_runtime.engine.execution import Execution
@@ -25,7 +25,7 @@ from block_runtime.graph.estimate import GraphEstimate
 from block_runtime.graph.plan import Plan
 from block_runtime.home import home
 from block_runtime.masking import SecretMarks
-from block_runtime.money import as_text
+from block_runtime.money import Charge, as_text
 from block_runtime.results import Outcome, RunResult
 from block_runtime.runs.description import RunDescription
 from block_runtime.runs.mode import sandbox_credentials
@@ -50,6 +50,8 @@ class PreparedRun(ABC):
 
     on_workers = False
     """Whether workers do the run, with their own keys, and whether or not this process lives."""
+    begun = False
+    """Whether it may have spent money."""
 
     def __init__(
         self,
@@ -82,7 +84,7 @@ class PreparedRun(ABC):
     async def execute(self) -> RunResult: ...
 
     def cancel(self) -> None:
-        """Stop soon, and let `execute` give what was finished. Call it on the run's loop."""
+        """Stop in good order: `execute` gives what was finished. Call it on the run's loop."""
         self.control.cancel()
 
     async def submit(self) -> None:
@@ -118,12 +120,14 @@ class PreparedRun(ABC):
         run = self.description
         return store.beginning(self.header, run.stored_settings(), run.stored_inputs(self.secrets))
 
-    def carry_over(self, node: str, usd: Decimal, estimated: bool) -> None:
-        """Count what was spent before or elsewhere, in the bill and against the cap."""
-        self.ledger.spent += usd
-        self.report.charge(node, usd, estimated)
+    def carry_over(self, spent: Mapping[str, Charge]) -> None:
+        """Count what each node spent before or elsewhere, in the bill and against the cap."""
+        for node, charge in spent.items():
+            self.ledger.spent += charge.usd
+            self.report.charge(node, charge)
 
     def announce(self) -> None:
+        self.begun = True
         self.control.publish(RunStarted(self.id))
         if self.description.sandboxed:
             message = "This is sandbox output: not the web and not billed. Dates may be invented."
@@ -167,7 +171,8 @@ class PreparedRun(ABC):
             capacity=run.capacity,
             all_outputs=run.all_outputs,
             allow_recurring=run.allow_recurring,
-            row_prices=self.estimate.row_prices,
+            estimate=self.estimate,
+            markups=Markups(record.spending.markups() if record else ()),
             block_state={} if shared_state is None else shared_state,
         )
         return Execution(state, self.plan, run.inputs, run.each)

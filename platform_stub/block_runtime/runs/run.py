@@ -64,8 +64,7 @@ class Run(PreparedRun):
             raise in_use(self.id)
         try:
             journal.db.write(*self.beginning(journal))
-            for spent in journal.spent(self.id):
-                self.carry_over(*spent)
+            self.carry_over(journal.spent(self.id))
             self._record = self.new_record(journal, self.description.rows)
         except BaseException:
             unlock()

@@ -10,18 +10,22 @@ from decimal import Decimal
 from typing import Any, Literal
 
 from block_runtime.errors import UsageError
-from block_runtime.money import as_text, credits
+from block_runtime.money import ZERO, Charge, as_text, credits
 from block_runtime.results import Cost, Failure, Notice, RunResult
 from block_runtime.store.database import Database, from_picodollars
 from block_runtime.store.outcomes import StoredOutcomes
 from block_runtime.store.places import place_of, row_at
+from block_runtime.store.spending import SPENDING
 from block_runtime.store.values import ValueReader
 
 _SUMMARIES = """SELECT run, name, status, sandbox, started, ended, batch_rows, cap, trial,
     (SELECT sum(picodollars) FROM charges WHERE charges.run = page.run),
-    (SELECT max(estimated) FROM charges WHERE charges.run = page.run)
+    (SELECT max(estimated) FROM charges WHERE charges.run = page.run),
+    (SELECT sum(picodollars) FROM reservations WHERE reservations.run = page.run)
     FROM (SELECT * FROM runs WHERE status <> 'pruned' {} ORDER BY started DESC LIMIT ? OFFSET ?)
     AS page ORDER BY started DESC"""
+_SPENT = f"""SELECT node, sum(picodollars), max(estimated), sum(unconfirmed) FROM {SPENDING}
+    WHERE run = ? GROUP BY node"""
 _GROUPS = {"day": "day", "graph": "name", "block": "block"}
 _ALL = 1 << 40
 _PAGE = 100
@@ -42,9 +46,14 @@ class RunSummary:
     trial: bool
     usd: Decimal
     estimated: bool
+    unconfirmed: Decimal = ZERO
+    """The part of `usd` that is for calls whose replies have not come."""
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self) | {
+        fields = asdict(self) | {"unconfirmed": as_text(self.unconfirmed)}
+        if not self.unconfirmed:
+            del fields["unconfirmed"]
+        return fields | {
             "started": self.started.isoformat(),
             "ended": self.ended.isoformat() if self.ended else None,
             "cap": as_text(self.cap),
@@ -159,6 +168,13 @@ class History(ABC):
             yield from page
             after = page[-1]["id"]
 
+    def spent(self, run_id: str) -> dict[str, Charge]:
+        """What each node has cost so far. Calls in flight count as unconfirmed."""
+        return {
+            node: Charge(from_picodollars(usd), bool(estimated), from_picodollars(unconfirmed))
+            for node, usd, estimated, unconfirmed in self.db.read(_SPENT, (run_id,))
+        }
+
     def spending(
         self,
         by: Literal["day", "graph", "block"] = "day",
@@ -168,7 +184,7 @@ class History(ABC):
     ) -> dict[str, Decimal]:
         """What real runs cost, pruned ones too; or else what sandbox runs would have."""
         found = self.db.read(
-            f"""SELECT {_GROUPS[by]}, sum(picodollars) FROM charges JOIN runs USING (run)
+            f"""SELECT {_GROUPS[by]}, sum(picodollars) FROM {SPENDING} JOIN runs USING (run)
             WHERE sandbox {"<>" if sandbox else "="} '' AND day >= ? GROUP BY 1 ORDER BY 1""",
             (since.isoformat() if since else "",),
         )
@@ -178,7 +194,7 @@ class History(ABC):
         return [self._summary(*run) for run in self.db.read(_SUMMARIES.format(terms), params)]
 
     def _summary(self, run: str, name: str, status: str, sandbox: str, *rest: Any) -> RunSummary:
-        started, ended, rows, cap, trial, amount, estimated = rest
+        started, ended, rows, cap, trial, amount, estimated, unconfirmed = rest
         if status == "running" and not self.is_alive(run):  # it died, or it has just ended
             [(status,)] = self.db.read("SELECT status FROM runs WHERE run = ?", (run,))
             status = "interrupted" if status == "running" else status
@@ -192,8 +208,9 @@ class History(ABC):
             rows,
             Decimal(cap),
             bool(trial),
-            from_picodollars(amount),
-            bool(estimated),
+            from_picodollars((amount or 0) + (unconfirmed or 0)),
+            bool(estimated or unconfirmed),
+            from_picodollars(unconfirmed),
         )
 
 
@@ -219,4 +236,5 @@ def _firing(columns: Sequence[Any], reader: ValueReader, *, texts: bool) -> dict
 
 def _cost(saved: dict[str, Any]) -> Cost:
     by_node = {node: Decimal(usd) for node, usd in saved["by_node"].items()}
-    return Cost(Decimal(saved["usd"]), saved["estimated"], by_node, saved.get("elsewhere", {}))
+    elsewhere, unconfirmed = saved.get("elsewhere", {}), Decimal(saved.get("unconfirmed", 0))
+    return Cost(Decimal(saved["usd"]), saved["estimated"], by_node, elsewhere, unconfirmed)

@@ -5,19 +5,20 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
-from datetime import date
+from decimal import Decimal
 from functools import cached_property
 from hashlib import blake2b
 from itertools import count
 from typing import Any
 
-from block_runtime.calls.caller import Charge, SentBefore
+from block_runtime.calls.caller import SentBefore
 from block_runtime.engine.record import SavedFiring
 from block_runtime.errors import BlockError
 from block_runtime.events import Fired, RowPath
 from block_runtime.graph.plan import BatchInputs, Plan, Step
 from block_runtime.json_bytes import dump_json
 from block_runtime.masking import SecretMarks
+from block_runtime.money import Charge
 from block_runtime.provider import Reply
 from block_runtime.results import Outcome
 from block_runtime.store.database import picodollars
@@ -28,6 +29,7 @@ from block_runtime.store.inputs import InputStore
 from block_runtime.store.outcomes import OutcomeWriter
 from block_runtime.store.places import place_of
 from block_runtime.store.reach import Reach, outermost
+from block_runtime.store.spending import Payer, SpendingLog
 from block_runtime.store.store import RunHeader, Store
 from block_runtime.store.writer import RunWriter
 
@@ -37,7 +39,6 @@ _ADD_FIRING = """INSERT INTO firings (run, batch_row, digest, place, firing_key,
     reusable, started, seconds, picodollars, inputs, data)
     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"""
 _ADD_OPENING = "INSERT INTO openings VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
-_ADD_CHARGE = "INSERT INTO charges VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
 _WITHIN_ROWS = "run = ? AND batch_row >= ? AND batch_row < ?"
 _ROWS_BEGUN = f"""SELECT batch_row FROM firings WHERE {_WITHIN_ROWS} AND reusable = 1
     UNION SELECT batch_row FROM firing_keys WHERE {_WITHIN_ROWS}
@@ -65,6 +66,7 @@ class StoredRun:
         self.writer = RunWriter(store.db, header.run_id, work.secrets, abort)
         self.inputs = InputStore(self.writer, whole_digests=work.whole_input_digests)
         self.outcomes = OutcomeWriter(self.writer, header.attempt)
+        self.spending = SpendingLog(self.writer)
         self.delivery = Delivery(store, self.writer, work.plan, sandboxed=header.sandboxed)
         self._keys = count(int.from_bytes(os.urandom(7)))
         self._earlier: dict[int, EarlierWork] = {}
@@ -90,6 +92,7 @@ class StoredRun:
 
     def keep_outcome(self, index: int, outcome: Outcome) -> None:
         self._earlier.pop(index, None)
+        self.spending.forget_row(index)
         if outcome.status != "cancelled":
             self.delivery.note_ended(index)
         self.outcomes.add(index, outcome)
@@ -167,12 +170,13 @@ class StoredFiring:
     def finish(
         self, fired: Fired, billed_elsewhere: Sequence[tuple[str, int]], *, reusable: bool
     ) -> None:
+        excused = self._step.optional and all(self._step.excuses(e.code) for e in fired.errors)
         if fired.status != "ok":
-            self._run.delivery.note_trouble(fired, optional=self._step.optional)
+            self._run.delivery.note_trouble(fired, optional=excused)
         if fired.reused and not (self._moved and fired.status == "ok"):
             return
         reusable = self._add_to_log(fired, billed_elsewhere, reusable)
-        if fired.status == "failed" and self._step.optional and fired.errors and not fired.outputs:
+        if fired.status == "failed" and excused and fired.errors and not fired.outputs:
             self._facts.add_optional_failure(fired.errors[-1].message, fired.errors[-1].code)
         if self._moved:
             self._facts.add_move()
@@ -200,17 +204,33 @@ class StoredFiring:
     def drop_request(self, call_id: str) -> None:
         self._facts.drop_request(call_id)
 
-    async def save_reply(self, call_id: str, reply: Reply, charge: Charge | None) -> None:
-        self._add_charge(charge)
-        self._facts.add_reply(call_id, reply)
-        await self._run.writer.write_with_others()
+    def add_reservation(self, usd: Decimal) -> int:
+        return self._run.spending.add_reservation(self._payer, usd)
 
-    def save_charge(self, charge: Charge) -> None:
-        self._add_charge(charge)
+    def strike_out_reservation(self, reservation: int) -> None:
+        self._run.spending.strike_out(reservation)
+
+    def add_reply(self, call_id: str, reply: Reply) -> None:
+        self._facts.add_reply(call_id, reply)
+
+    def add_charge(self, charge: Charge) -> None:
+        self._run.spending.add_charge(self._payer, charge)
+
+    def add_markup(self, endpoint: str, markup: Decimal) -> None:
+        self._run.spending.add_markup(endpoint, markup)
+
+    def write(self) -> None:
         self._run.writer.write()
 
+    async def write_with_others(self) -> None:
+        await self._run.writer.write_with_others()
+
+    def spent_within(self) -> Decimal:
+        return self._run.spending.spent_within(self._payer, self._row)
+
     def remember(self, key: str, value: Any, charge: Charge | None = None) -> None:
-        self._add_charge(charge)
+        if charge:
+            self.add_charge(charge)
         if value is None:
             self._facts.drop_value(key)
         else:
@@ -231,6 +251,10 @@ class StoredFiring:
         if claimed and self.recall(_DUPLICATE):
             self.remember(_DUPLICATE, None)
         return claimed
+
+    @property
+    def _payer(self) -> Payer:
+        return Payer(self._batch_row, self._place, self._step.name, self._step.block.name)
 
     @property
     def _facts(self) -> FiringFacts:
@@ -270,14 +294,6 @@ class StoredFiring:
         )
         writer.add(_ADD_FIRING, row, len(inputs) + len(data))
         return reusable
-
-    def _add_charge(self, charge: Charge | None) -> None:
-        """It goes into the very next write, so a kill keeps both it and what it paid for."""
-        if charge:
-            writer, step = self._run.writer, self._step
-            whose = writer.run_id, self._batch_row, step.name, step.block.name
-            amount = picodollars(charge.usd), int(charge.estimated)
-            writer.add(_ADD_CHARGE, (*whose, date.today().isoformat(), *amount, self._place))
 
     def _sent_under_other_secret(self) -> bool:
         """A secret input that has changed gives a request that was sent another id."""

@@ -92,6 +92,7 @@ FORMAT_2 = """
         picodollars BIGINT NOT NULL, PRIMARY KEY (run, reservation)
     );
     CREATE TABLE tool_holds (run TEXT PRIMARY KEY, picodollars BIGINT NOT NULL);
+    CREATE TABLE markups (run TEXT NOT NULL, endpoint TEXT NOT NULL, markup TEXT NOT NULL);
     ALTER TABLE charges ADD COLUMN place TEXT NOT NULL DEFAULT '';
     ALTER TABLE seen ADD COLUMN value BYTEA
 """
@@ -108,5 +109,6 @@ TABLES_OF_A_RUN = (
     "remembered",
     "optional_failures",
     "openings",
+    "markups",
 )
 """Those that pruning empties. A run's money and its delivered items stay."""

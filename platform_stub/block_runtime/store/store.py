@@ -17,7 +17,7 @@ from block_runtime.home import home
 from block_runtime.locks import is_locked, take_lock
 from block_runtime.masking import SecretMarks
 from block_runtime.results import RunResult
-from block_runtime.store.database import SQLite, Statement, from_picodollars, storage_error
+from block_runtime.store.database import SQLite, Statement, storage_error
 from block_runtime.store.history import History
 from block_runtime.store.schema import FORMAT_1, TABLES_OF_A_RUN
 from block_runtime.store.upgrade import upgrade_to_format_2
@@ -29,7 +29,6 @@ _BEGIN = """INSERT INTO runs (run, name, status, sandbox, started, batch_rows, c
     SET status = 'running', ended = NULL, cap = excluded.cap, attempt = excluded.attempt"""
 _DESCRIBE = """INSERT INTO descriptions VALUES (?, ?, ?)
     ON CONFLICT (run) DO UPDATE SET settings = excluded.settings, inputs = excluded.inputs"""
-_SPENT = "SELECT node, sum(picodollars), max(estimated) FROM charges WHERE run = ? GROUP BY node"
 _DROP_CLAIMS = """DELETE FROM seen
     WHERE delivered = 0 AND run IN (SELECT run FROM runs WHERE status = 'pruned')"""
 
@@ -100,11 +99,6 @@ class Store(History):
         [(settings, inputs)] = self.db.read(query, (run_id,))
         reader = ValueReader(self.db, run_id)
         return reader.load(settings), reader.load(inputs)
-
-    def spent(self, run_id: str) -> list[tuple[str, Decimal, bool]]:
-        """Each node's charges so far, and whether any is an estimate."""
-        found = self.db.read(_SPENT, (run_id,))
-        return [(node, from_picodollars(amount), bool(guess)) for node, amount, guess in found]
 
     def note_unfinished_file(self, run_id: str, stamp: str) -> None:
         """Keep what identifies the file that the run's unfinished results were last written to."""

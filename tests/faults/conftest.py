@@ -1,0 +1,3 @@
+from tests.cli.conftest import cli, start
+
+__all__ = ["cli", "start"]
