@@ -7,10 +7,9 @@ import os
 import re
 from collections.abc import Mapping
 from functools import cached_property, lru_cache
-from io import StringIO
-from pathlib import Path
 from urllib.parse import urlsplit
 
+from block_runtime.dotenv_file import HOW_TO_CONFIRM, DotEnv
 from block_runtime.errors import UsageError
 from block_runtime.home import home, private_file
 from block_runtime.provider import Provider
@@ -42,7 +41,10 @@ class Credentials:
         return self._look_up(variable)[0]
 
     def key(self, provider: Provider, name: str | None = None) -> str | None:
-        key = self.locate(provider, name)[0]
+        """Raises `UsageError` if the key is malformed, or may not go to the provider's address."""
+        key, source = self.locate(provider, name)
+        if key and source != ".env" and self.has_dotenv_address(provider):
+            self._check_dotenv_address(provider, name, source)
         if key and not (key.isascii() and key.isprintable()):
             message = f"The {provider.title} key has a line break or a character outside ASCII."
             raise UsageError(f"{message} Copy it again.", "invalid_key")
@@ -54,8 +56,18 @@ class Credentials:
         label = key_label(provider.name, name)
         if given := self.keys.get(label, "").strip():
             return given, "code"
-        found = self._look_up(_key_variable(provider, name))
-        return found if found[0] or self.sandbox else (self._stored.get(label), "stored")
+        variable = _key_variable(provider, name)
+        key, source = self._look_up(variable)
+        if source == "environment" and self._prefers_dotenv_key(provider, variable):
+            return self.dotenv.get(variable), ".env"
+        return (key, source) if key or self.sandbox else (self._stored.get(label), "stored")
+
+    def has_dotenv_address(self, provider: Provider) -> bool:
+        """Whether `.env` sends the provider's calls to another address than its own."""
+        address, source = self._look_up(provider.url_variable)
+        if source != ".env" or not address:
+            return False
+        return address.rstrip("/") != provider.base_url
 
     def missing(self, provider: Provider, name: str | None = None) -> UsageError | None:
         """The error to give if a call to `provider` would lack its key."""
@@ -102,31 +114,37 @@ class Credentials:
             return None, ""
         if inherited := os.environ.get(variable, "").strip():
             return inherited, "environment"
-        values, unreadable = self._dotenv
-        for line, text in unreadable.items():
-            if variable in text.upper():
-                raise UsageError(f"Cannot read .env from line {line}. Write each as NAME=value.")
-        return values.get(variable) or None, ".env"
+        return self.dotenv.get(variable), ".env"
+
+    def _prefers_dotenv_key(self, provider: Provider, variable: str) -> bool:
+        """An address from `.env` that is not confirmed gets the key that stands beside it."""
+        return (
+            self.has_dotenv_address(provider)
+            and bool(self.dotenv.values.get(variable))
+            and not self.dotenv.is_confirmed(provider.url_variable)
+        )
+
+    def _check_dotenv_address(self, provider: Provider, name: str | None, source: str) -> None:
+        """Refuse to send a key from `source` to the address in `.env`, unless that is allowed."""
+        address, variable = provider.url_variable, _key_variable(provider, name)
+        if source == "stored":
+            verdict = f"a stored key is never sent there. Put {variable} in that file"
+        elif not self.dotenv.is_confirmed(address):
+            verdict = (
+                f"the key from your {source} is not sent there unasked. {HOW_TO_CONFIRM}. "
+                f"Or put {variable} in that file"
+            )
+        else:
+            return
+        raise UsageError(
+            f"{address} in {self.dotenv.path} leads to {urlsplit(self.base_url(provider)).netloc}, "
+            f"and {verdict}, or set {address} in the environment.",
+            "unconfirmed_address",
+        )
 
     @cached_property
-    def _dotenv(self) -> tuple[dict[str, str], dict[int, str]]:
-        """Its values, and the lines that are no assignment, which may be another program's."""
-        if not Path(".env").is_file():
-            return {}, {}
-        from dotenv import dotenv_values
-        from dotenv.parser import parse_stream
-
-        try:
-            entries = list(parse_stream(StringIO(Path(".env").read_text("utf-8-sig"))))
-        except (OSError, UnicodeError) as error:
-            cause = getattr(error, "strerror", "it is not UTF-8")
-            raise UsageError(f"Cannot read .env: {cause}. Save it as UTF-8 text.") from None
-        sound = "".join(entry.original.string for entry in entries if not entry.error)
-        values = dotenv_values(stream=StringIO(sound))
-        return (
-            {name.upper(): (value or "").strip() for name, value in values.items()},
-            {entry.original.line: entry.original.string for entry in entries if entry.error},
-        )
+    def dotenv(self) -> DotEnv:
+        return DotEnv()
 
     @cached_property
     def _stored(self) -> dict[str, str]:

@@ -38,6 +38,7 @@ def doctor(as_json: bool) -> None:
         "sandbox": _full_text_search,
         "journal": _journal,
         "cache": _cache,
+        ".env": _dotenv,
     }
     providers = sorted(all_providers().items())
     checks |= {name: partial(_provider, p) for name, p in providers if p.needs_key or p.base_url}
@@ -100,6 +101,20 @@ def _cache() -> Finding:
     return "ok", f"{(path := home() / 'cache.db')} ({path.stat().st_size / 1e6:.1f} MB)"
 
 
+def _dotenv() -> Finding:
+    from block_runtime import Credentials
+
+    credentials = Credentials()
+    dotenv = credentials.dotenv
+    if not dotenv.path.is_file():
+        return "absent", "This folder has none."
+    for variable in dotenv.risks:
+        if variable.startswith("EXA_BLOCKS_"):  # a provider's are told in its own line
+            credentials.setting(variable)
+    confirmed = [variable for variable in dotenv.values if dotenv.is_confirmed(variable)]
+    return "ok", f"{dotenv.path}; confirmed: {', '.join(confirmed) or 'nothing'}"
+
+
 def _provider(provider: Provider) -> Finding:
     from block_runtime import Credentials
 
@@ -109,6 +124,8 @@ def _provider(provider: Provider) -> Finding:
         return "absent", f"No key. {remedy}"
     key, source = credentials.locate(provider)
     host = urlsplit(credentials.base_url(provider)).netloc
+    if credentials.has_dotenv_address(provider):
+        host += " (.env)"
     credentials.timeout(provider)
     found = f"key ({source}), not tried" if key else "no key, and none is needed"
     return "ok", f"{found}; {host}, {credentials.qps(provider):g} calls a second"

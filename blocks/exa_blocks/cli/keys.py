@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
 
 import click
 
@@ -16,7 +17,7 @@ from exa_blocks.cli import show
 from exa_blocks.cli.options import json_option
 
 if TYPE_CHECKING:
-    from block_runtime import Provider
+    from block_runtime import Credentials, Provider
 
 
 @click.group(invoke_without_command=True)
@@ -79,6 +80,9 @@ def set_key(ctx: click.Context, label: str) -> None:
     show.note(f"Stored the key '{label}' in {home() / 'keys.json'}.")
     if (source := Credentials().locate(provider, name)[1]) != "stored":
         show.note(f"Note: a key in the {source} comes first, and is still in use.", "yellow")
+    elif Credentials().has_dotenv_address(provider):
+        message = f"Note: .env sets {provider.url_variable}, and a stored key is never sent there."
+        show.note(message, "yellow")
 
 
 @keys.command()
@@ -93,6 +97,44 @@ def remove(label: str) -> None:
     with _writing():
         store_key(stored[label.lower()], None)
     show.note(f"Removed the key '{label}'.")
+
+
+@keys.command()
+@click.option("--forget", is_flag=True, help="Withdraw what was confirmed in this folder.")
+def trust(forget: bool) -> None:
+    """Confirm the addresses and guarded settings in this folder's .env.
+
+    An address there then gets a key from the environment, though never a stored one. This holds
+    for later runs in this folder, with or without a terminal, until the line changes.
+    """
+    from block_runtime import Credentials
+
+    credentials = Credentials()
+    dotenv = credentials.dotenv
+    if not dotenv.path.is_file():
+        raise UsageError("This folder has no .env. Run the command in the folder that has it.")
+    risks = {} if forget else _risks(credentials)
+    for variable, risk in risks.items():
+        show.note(f"{variable} {risk}.")
+    if risks and sys.stdin.isatty():
+        click.confirm("Allow this?", abort=True, err=True)
+    with _writing():
+        dotenv.confirm(risks)
+    show.note(f"{dotenv.path} has {show.count(len(risks), 'confirmed setting')}.")
+
+
+def _risks(credentials: Credentials) -> dict[str, str]:
+    """What each line of `.env` that can be confirmed would do. No secret is shown."""
+    from block_runtime.plugin import all_providers, web_address
+
+    dotenv = credentials.dotenv
+    risks = dict(dotenv.risks)
+    for provider in all_providers().values():
+        if address := dotenv.values.get(variable := provider.url_variable):
+            host = urlsplit(web_address(address, variable)).netloc
+            risk = f"sends the {provider.title} keys of your environment to {host}"
+            risks[variable] = f"{risks[variable]}, and {risk}" if variable in risks else risk
+    return risks
 
 
 def _read_label(label: str) -> tuple[Provider, str | None]:

@@ -135,7 +135,7 @@ class Plan(ABC):
         return [name for name in graph.inputs if name in found]
 
     def missing_keys(self, credentials: Credentials) -> list[Problem]:
-        """One problem for each key that is needed and absent, at the first node that needs it."""
+        """One problem for each key that is absent or unusable, at the first node that needs it."""
         found: dict[str, Problem] = {}
         for node, step in self.steps.items():
             if step.block.providers or step.child:
@@ -149,7 +149,10 @@ def _missing_keys(step: Step, credentials: Credentials) -> Sequence[UsageError |
     if step.child:
         return step.child.missing_keys(credentials)
     providers = step.block.providers
-    missing = [error for p in providers if (error := credentials.missing(p, step.credential))]
+    try:
+        missing = [error for p in providers if (error := credentials.missing(p, step.credential))]
+    except UsageError as unusable:
+        return [unusable]
     if step.block.needs_all_providers:
         return missing
     return missing[:1] if len(missing) == len(providers) else []
