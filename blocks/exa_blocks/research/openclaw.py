@@ -18,6 +18,8 @@ def with_openclaw_keys(credentials: Credentials) -> Credentials:
     variables: dict[str, str] = {}
     for name, source in installed_sources().items():
         key = credentials.key(source.provider)
+        if credentials.has_dotenv_address(source.provider):  # it never gets a stored key
+            continue
         offered = _offered_settings(source.provider, entries.get(name, {}), key, file == home_file)
         for variable, value in offered.items():
             if value and not credentials.setting(variable):
