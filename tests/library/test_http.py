@@ -8,6 +8,7 @@ import pytest
 
 from block_runtime import Credentials, UsageError
 from block_runtime.calls.tape import Tape
+from block_runtime.plugin import block_graph
 from block_runtime.testing import run_graph
 
 SECRET = "s3cret-token"
@@ -122,13 +123,19 @@ def test_a_key_is_sent_and_shown_nowhere(site, tmp_path, status, path, headers, 
 
 def test_a_recording_hides_a_hook_and_tokens_and_still_replays(site, tmp_path):
     site.media = "text/plain"
-    pins = {"body": {"password": SECRET}, "headers": {"X-Token": SECRET}}
     url = f"{site.url}/?token={SECRET}"
+    pins = {"body": {"password": SECRET}, "headers": {"X-Token": SECRET}}
+
+    def request(tape, **pins):
+        built = block_graph("http.request", ["url", *pins])
+        credentials = Credentials(variables=ALLOWED)
+        run_graph(built, {"url": url, **pins}, credentials=credentials, tape=tape).assert_ok()
+
     with Tape(tmp_path / "tape.json", "record") as tape:
-        send(url, options={"tape": tape}, **pins).assert_ok()
-        send(url, options={"tape": tape}, params={"api_key": SECRET}).assert_ok()
+        request(tape, **pins)
+        request(tape, params={"api_key": SECRET})
     assert SECRET not in tape.path.read_text()
-    send(url, options={"tape": Tape(tape.path)}, **pins).assert_ok()
+    request(Tape(tape.path), **pins)
     assert len(site.seen) == 2
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace as changed
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from block_runtime.graph.definition import MAX_NODES, ParsedGraph, with_lines
 from block_runtime.graph.estimate import GraphEstimate
 from block_runtime.graph.files import MAX_JSON_BYTES, GraphFile, to_yaml
 from block_runtime.graph.plan import BatchInputs, Plan
+from block_runtime.graph.tokens import written_tokens
 
 FORMATS = "block_runtime.formats"
 """The entry-point group of other formats. Each turns data into a `Graph`, or gives None."""
@@ -60,7 +62,12 @@ class Graph(ParsedGraph):
 
     def check(self, credentials: Credentials | None = None) -> list[Problem]:
         """Every reason why it cannot run. With `credentials`, missing keys too."""
-        return self.plan().check(credentials)
+        return self.locate([*self.plan().check(credentials), *self.written_tokens])
+
+    @cached_property
+    def written_tokens(self) -> list[Problem]:
+        """These keep a new run from starting. A run that is stored already may still go on."""
+        return written_tokens(self.plan())
 
     def plan(self, replace: Mapping[str, type[Block]] | None = None) -> Plan:
         if replace:

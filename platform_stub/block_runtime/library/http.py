@@ -85,8 +85,10 @@ class RequestBlock(Block):
         @classmethod
         def _one_line_each(cls, headers: dict[str, str]) -> dict[str, str]:
             for name, value in headers.items():
-                if not _HEADER_NAME.fullmatch(name) or not value.isprintable():
-                    raise ValueError(f"{name!r} needs a plain name and a value of one line")
+                if not _HEADER_NAME.fullmatch(name):  # it may be a whole line, with a token
+                    raise ValueError("each needs a plain name, without spaces or a colon")
+                if not value.isprintable():
+                    raise ValueError(f"{name!r} needs a value of one line")
             return {name.title(): value for name, value in headers.items()}
 
     class Output(Schema):
