@@ -18,7 +18,7 @@ from block_runtime.calls.guard import ALLOW_PRIVATE
 from block_runtime.calls.ledger import Ledger
 from block_runtime.credentials import Credentials
 from block_runtime.engine.state import Listener
-from block_runtime.errors import BlockError, UsageError
+from block_runtime.errors import BlockError, GraphError, UsageError
 from block_runtime.graph.model import Graph
 from block_runtime.graph.plan import BatchInputs
 from block_runtime.json_bytes import dump_json
@@ -74,6 +74,8 @@ _ONLY_AT_START = ("until", "pinned", "graph_file")
 
 def describe(graph: Graph, inputs: Mapping[str, Any] | None, options: Options) -> RunDescription:
     """The description of a new run."""
+    if graph.written_tokens:
+        raise GraphError(graph.check())
     tape, until = options.get("tape"), options.get("until")
     run = RunDescription(
         id=os.urandom(6).hex(),
