@@ -50,7 +50,12 @@ def _not_blank(value: Any) -> Any:
 
 AnyCase = BeforeValidator(_normalised_choice)
 Country = Annotated[str | None, BeforeValidator(_country)]
-Query = Annotated[str, StringConstraints(min_length=1), BeforeValidator(_not_blank)]
+MAX_QUERY_CHARACTERS = 100_000
+Query = Annotated[
+    str,
+    StringConstraints(min_length=1, max_length=MAX_QUERY_CHARACTERS),
+    BeforeValidator(_not_blank),
+]
 Phrases = Annotated[Texts, AfterValidator(lambda texts: [t.strip() for t in texts if t.strip()])]
 Section = Literal["header", "navigation", "banner", "body", "sidebar", "footer", "metadata"]
 Category = Literal[
