@@ -160,12 +160,35 @@ def test_a_merged_cell_belongs_to_each_row_that_it_spans(tmp_path):
     assert read_batch(path, INPUTS).rows == [("A", "1"), ("B", "1"), ("C", "1"), ("D", "")]
 
 
-def test_a_sheet_with_a_cell_in_its_far_corner_is_refused(tmp_path):
+def respelt(path, old, new):
+    with ZipFile(path) as archive:
+        parts = {name: archive.read(name) for name in archive.namelist()}
+    with ZipFile(path, "w") as archive:
+        for name, content in parts.items():
+            archive.writestr(name, re.sub(old, new, content) if "worksheets/" in name else content)
+
+
+@pytest.mark.parametrize(("column", "row"), [("XFD", 1048576), ("B", 1048576), ("XFD", 900)])
+@pytest.mark.parametrize("spelling", [rb"<c \1 \2>", rb"<c \2 \1>", rb"<c \1 \2>\n"])
+def test_a_stray_cell_far_from_the_table_is_refused_and_named(tmp_path, column, row, spelling):
     book = save_workbook(path := tmp_path / "a.xlsx", Notes=[["x"]], Leads=[["Company name"]])
-    book["Leads"]["XFD1048576"] = "x"
+    book["Leads"][f"{column}{row}"] = "x"
     book.save(path)
-    with pytest.raises(UsageError, match="outside the table"):
+    respelt(path, rb'<c (r="\w+") (t="\w+")>', spelling)
+    with pytest.raises(UsageError, match=f"column {column} and row {row}.*outside the table"):
         read_batch(path, INPUTS)
+
+
+def test_a_far_cell_that_is_empty_or_on_another_sheet_does_no_harm(tmp_path):
+    path = tmp_path / "a.xlsx"
+    book = save_workbook(path, Notes=[["x"]], Leads=[["Company name"], ["Acme"]])
+    book["Notes"]["AU1048576"] = "x"
+    book["Leads"]["XFD1048576"].number_format = "0.00"
+    book.save(path)
+    assert read_batch(path, INPUTS).inputs == [{"company_name": "Acme"}]
+
+    respelt(path, rb'<c r="A\d"', b"<c")
+    assert read_batch(path, INPUTS).inputs == [{"company_name": "Acme"}]
 
 
 def test_of_two_sheets_that_fit_one_must_be_chosen(tmp_path):

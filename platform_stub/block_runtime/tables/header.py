@@ -16,6 +16,7 @@ from block_runtime.tables.cells import name_key, to_text
 from block_runtime.tables.sheets import Sheet
 
 MAX_SEARCHED_LINES = 100
+MAX_NAME_CHARACTERS = 1000
 _TOTAL = re.compile(r"(grand )?(totals?|sum)|summe|gesamt|合计|总计|合計", re.IGNORECASE)
 
 
@@ -78,9 +79,10 @@ def find_header(sheets: Sequence[Sheet], keys: Collection[str]) -> TableHeader:
 def _best_header(sheet: Sheet, keys: Collection[str]) -> TableHeader:
     lines: list[TableHeader] = []
     try:
-        for line, cells in islice(sheet.lines(), MAX_SEARCHED_LINES):
+        for line, cells in islice(sheet.first_lines(), MAX_SEARCHED_LINES):
             if any(names := [to_text(cell) for cell in cells]):
-                inputs = {i: key for i, key in enumerate(map(name_key, names)) if key in keys}
+                spelt = (name_key(name[:MAX_NAME_CHARACTERS]) for name in names)
+                inputs = {i: key for i, key in enumerate(spelt) if key in keys}
                 lines.append(
                     TableHeader(sheet, line, names, set(inputs.items()), has_text_above=bool(lines))
                 )

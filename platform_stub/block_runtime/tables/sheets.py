@@ -7,7 +7,7 @@ import json
 import re
 import unicodedata
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from block_runtime.errors import UsageError
 from block_runtime.tables.cells import FINITE_JSON
 
 MAX_FILE_BYTES = 500_000_000
+MAX_SEARCHED_CHARACTERS = 4 << 20
 NumberedLine = tuple[int, Sequence[Any]]
 """The number by which people find a row, and its cells. An empty cell is ""."""
 
@@ -34,6 +35,10 @@ class Sheet(ABC):
 
     @abstractmethod
     def lines(self) -> Iterator[NumberedLine]: ...
+
+    def first_lines(self) -> Iterator[NumberedLine]:
+        """Those in which to look for the header."""
+        return self.lines()
 
     def merges(self) -> Iterable[tuple[int, int, int]]:
         """The first line, last line and column of each cell that spans several lines."""
@@ -59,9 +64,18 @@ class _DelimitedText(Sheet):
         self.path, self.separator = path, separator
 
     def lines(self) -> Iterator[NumberedLine]:
+        return self._parsed(iter)
+
+    def first_lines(self) -> Iterator[NumberedLine]:
+        """A huge cell is not parsed under each separator."""
+        return self._parsed(_beginning)
+
+    def _parsed(self, part: Callable[[Iterable[str]], Iterator[str]]) -> Iterator[NumberedLine]:
         csv.field_size_limit(MAX_FILE_BYTES)
         with self.path.open(encoding="utf-8-sig", newline="") as file:
-            reader = csv.reader(file, delimiter=self.separator, skipinitialspace=True, strict=True)
+            reader = csv.reader(
+                part(file), delimiter=self.separator, skipinitialspace=True, strict=True
+            )
             number = 1
             try:
                 for cells in reader:
@@ -73,6 +87,16 @@ class _DelimitedText(Sheet):
                     f"line {number} has a quotation mark that does not close at the end of its "
                     'cell. Put the whole cell in quotes, and double those inside: "A ""B"" Inc".'
                 ) from None
+
+
+def _beginning(lines: Iterable[str]) -> Iterator[str]:
+    """The first line, and those after it that end within `MAX_SEARCHED_CHARACTERS`."""
+    size = 0
+    for line in lines:
+        if size and size + len(line) > MAX_SEARCHED_CHARACTERS:
+            return
+        size += len(line)
+        yield line
 
 
 def _unescaped(cell: str) -> str:

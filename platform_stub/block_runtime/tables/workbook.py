@@ -14,7 +14,6 @@ from xml.parsers.expat import ParserCreate
 from zipfile import ZipFile
 
 from python_calamine import (
-    CalamineError,
     CalamineSheet,
     CalamineWorkbook,
     CellError,
@@ -22,9 +21,9 @@ from python_calamine import (
 )
 
 from block_runtime.errors import UsageError
+from block_runtime.tables.extent import check_extent, column_index
 from block_runtime.tables.sheets import MAX_FILE_BYTES, NumberedLine, Sheet, clean
 
-MAX_CELLS = 50_000_000
 _PADDING = re.compile("0[0 -]*0")
 
 
@@ -50,6 +49,8 @@ class _Worksheet(Sheet):
         rows: Iterator[list[Any]] = self._cells.iter_rows(preserve_errors=True)
         first_column = self._first_column
         for number, row in enumerate(rows, 1):
+            if row.count("") == len(row):
+                continue
             cells = [*map(_cell_value, row)]
             for column, padding in self._padding_formats.get(number, ()):
                 if 0 <= column - first_column < len(cells):
@@ -64,18 +65,9 @@ class _Worksheet(Sheet):
     @cached_property
     def _cells(self) -> CalamineSheet:
         with _refusing_damage():
-            try:
-                cells = self.book.get_sheet_by_name(self.name, load_merged_cells=True)
-            except CalamineError as error:
-                if "Cell limit" not in str(error):
-                    raise
-                cells = None
-        if cells is None or cells.height * cells.width > MAX_CELLS:
-            raise UsageError(
-                f"the sheet '{self.name}' spans more than {MAX_CELLS:,} cells. "
-                "Delete what lies outside the table, or split it."
-            )
-        return cells
+            with self.archive.open(_sheet_path(self.archive, self.name)) as xml:
+                check_extent(xml, self.name)
+            return self.book.get_sheet_by_name(self.name, load_merged_cells=True)
 
     @property
     def _first_column(self) -> int:
@@ -152,7 +144,7 @@ def _padded_cells(
         elif tag == "c":
             column += 1
             if padding := styles.get(attributes.get("s", "0")):
-                index = _column_index(attributes["r"]) if "r" in attributes else column
+                index = column_index(attributes["r"]) if "r" in attributes else column
                 found.setdefault(row, []).append((index, padding))
 
     parser = ParserCreate()
@@ -164,15 +156,17 @@ def _padded_cells(
 
 def _sheet_path(archive: ZipFile, name: str) -> str:
     """Where in the archive a sheet is."""
-    sheets = fromstring(archive.read("xl/workbook.xml")).iterfind("{*}sheets/{*}sheet")
+    sheets = fromstring(archive.read(_part(archive, "xl/workbook.xml"))).iterfind(
+        "{*}sheets/{*}sheet"
+    )
     sheet = next(sheet for sheet in sheets if sheet.get("name") == name)
     key = next(value for attribute, value in sheet.items() if attribute.endswith("}id"))
-    links = fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+    links = fromstring(archive.read(_part(archive, "xl/_rels/workbook.xml.rels")))
     target = next(link.attrib["Target"] for link in links if link.get("Id") == key)
-    return target[1:] if target.startswith("/") else f"xl/{target}"
+    return _part(archive, target[1:] if target[0] == "/" else f"xl/{target.removeprefix('xl/')}")
 
 
-def _column_index(address: str) -> int:
-    """0 for `A7`, 26 for `AA7`."""
-    letters = address.rstrip("0123456789")
-    return sum((ord(letter) - 64) * 26**i for i, letter in enumerate(reversed(letters))) - 1
+def _part(archive: ZipFile, path: str) -> str:
+    """The archive's own spelling of a path, as some programs change its case or its slashes."""
+    spellings = {name.replace("\\", "/").lower(): name for name in archive.namelist()}
+    return spellings.get(path.lower(), path)
