@@ -17,6 +17,7 @@ from block_runtime.errors import Problem
 from block_runtime.graph.definition import Node
 from block_runtime.graph.plan import Plan
 
+MIN_TOKEN_CHARACTERS = 4
 MAX_FOLLOWED_CHARACTERS = 2000
 _UNKNOWN = "{key}"
 """Stands for a value that comes only in the run."""
@@ -158,5 +159,5 @@ def _is_token(name: str, value: Any, *, in_header: bool) -> bool:
     if name == "token" and not in_header:  # as likely a word or a currency, if it is plain
         return " " not in value and (len(value) >= 16 or not value.isalpha())
     if _SECRET_NAME.fullmatch(name):
-        return value.lower() not in ("true", "false", "none", "0", "1")
+        return len(value) >= MIN_TOKEN_CHARACTERS and value.lower() not in ("true", "false", "none")
     return bool(_MAYBE_SECRET_NAME.fullmatch(name) and _RANDOM_TEXT.search(value))
