@@ -91,6 +91,8 @@ class Block:
     """Seconds for a firing, unless the node sets its own. Time in a queue does not count."""
     reusable: ClassVar[bool] = True
     """Whether a resumed run may take a finished firing's outputs from the journal."""
+    passes_values: ClassVar[bool] = False
+    """True if it gives only what came in on its pins, regrouped. That is not copied again."""
     role: ClassVar[Literal["collect", "first", "graph"] | None] = None
     """Set on the three blocks whose links the engine treats in a way of their own."""
 

@@ -5,26 +5,32 @@ from __future__ import annotations
 import json
 import re
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Set, ValuesView
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set, Sized, ValuesView
 from contextvars import ContextVar
-from dataclasses import dataclass
-from functools import lru_cache, wraps
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache, wraps
 from types import BuiltinMethodType
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from jinja2 import ChainableUndefined, Template, TemplateError, meta, nodes
 from jinja2.exceptions import TemplateSyntaxError
-from jinja2.runtime import Context
+from jinja2.runtime import Context, Macro
 from jinja2.sandbox import ImmutableSandboxedEnvironment, SandboxedEnvironment
 from jinja2.utils import Namespace, missing, pass_context
+from jinja2.visitor import NodeTransformer
 
 from block_runtime.errors import BlockError
+from block_runtime.sizes import COLLECTION_BYTES, ENTRY_BYTES
+from block_runtime.template_sizes import TemplateSizes, is_collection
 from block_runtime.text import escape_markdown
 
 MAX_TEXT_CHARACTERS = 32 << 20
 MAX_TOTAL_CHARACTERS = 16 * MAX_TEXT_CHARACTERS
 """A limit on memory: the size of all the values that one rendering makes, kept or not."""
+MAX_LIST_BYTES = 32 << 20
+"""Of a list or record that a template makes, besides what it may take from its values."""
+MAX_COPIES_OF_VALUES = 4
 MAX_TEMPLATE_CHARACTERS = 1 << 20
 MAX_SECONDS = 5
 _TEXT_FILTERS = (
@@ -45,6 +51,40 @@ _TEXT_FILTERS = (
     "wordcount",
     "wordwrap",
 )
+_FILTERS_OF_ITEMS = frozenset(
+    [
+        "attr",
+        "batch",
+        "count",
+        "d",
+        "default",
+        "dictsort",
+        "first",
+        "groupby",
+        "items",
+        "last",
+        "length",
+        "list",
+        "map",
+        "max",
+        "min",
+        "random",
+        "reject",
+        "rejectattr",
+        "reverse",
+        "select",
+        "selectattr",
+        "slice",
+        "sort",
+        "sum",
+        "unique",
+    ]
+)
+"""Any other filter may turn a list or record into text."""
+_SLOW_FILTERS = ("pprint", "urlize", "wordwrap")
+MAX_SLOW_FILTER_BYTES = 2 << 20
+_JSON = (dict, list, tuple)
+_JINJA_KEYWORDS = ("_loop_vars", "_block_vars")
 _URL_MARKS = "%/:?#[]@!$&'()*+,;="
 _WIDE_FORMAT = re.compile(r"[%:][^%{}\sa-zA-Z]*(\d{5}|\*|\{)")
 
@@ -52,7 +92,13 @@ _WIDE_FORMAT = re.compile(r"[%:][^%{}\sa-zA-Z]*(\d{5}|\*|\{)")
 @dataclass
 class _RenderLimits:
     deadline: float
+    values: Mapping[str, Any]
     characters_made: int = 0
+    sizes: TemplateSizes = field(default_factory=TemplateSizes)
+
+    @cached_property
+    def given_bytes(self) -> int:
+        return self.sizes.of(dict(self.values)).bytes
 
 
 _limits: ContextVar[_RenderLimits] = ContextVar("limits")
@@ -71,12 +117,14 @@ class PlainJinja(NamedTuple):
 def render_template(
     template: str, values: Mapping[str, Any], plain: PlainJinja | None = None
 ) -> str:
-    _limits.set(_RenderLimits(time.monotonic() + MAX_SECONDS))
+    token = _limits.set(_RenderLimits(time.monotonic() + MAX_SECONDS, values))
     try:
         return _joined(compile_template(template, plain).generate(values))
     except (TemplateError, ArithmeticError, RecursionError, TypeError, ValueError) as error:
         message = f"The template failed: {str(error).rstrip('.')}."
         raise BlockError(message, "template_error") from None
+    finally:
+        _limits.reset(token)
 
 
 def needed_names(template: str) -> set[str]:
@@ -105,6 +153,7 @@ def compile_template(template: str, plain: PlainJinja | None = None) -> Template
             loop.iter = nodes.Filter(loop.iter, "_timed", [], [], None, None)
         for joined in list(tree.find_all(nodes.Concat)):
             joined.nodes = [nodes.Filter(n, "_counted", [], [], None, None) for n in joined.nodes]
+        _CountedLiterals().visit(tree)
         if not plain:
             _guard_assignments(tree)
         tree.set_environment(environment)
@@ -113,6 +162,17 @@ def compile_template(template: str, plain: PlainJinja | None = None) -> Template
         raise ValueError(f"line {error.lineno} of the template: {error.message}") from None
     except (RecursionError, SyntaxError):
         raise ValueError("the template is nested too deeply") from None
+
+
+class _CountedLiterals(NodeTransformer):
+    """Has each `[a, b]`, `(a, b)` and `{a: b}` measured as it is made."""
+
+    def visit(self, node: nodes.Node, *args: Any, **kwargs: Any) -> nodes.Node:
+        self.generic_visit(node)
+        is_tuple = isinstance(node, nodes.Tuple) and node.ctx == "load"
+        if is_tuple or isinstance(node, nodes.List | nodes.Dict):
+            return nodes.Filter(node, "_made", [], [], None, None)
+        return node
 
 
 def _guard_assignments(tree: nodes.Template) -> None:
@@ -143,16 +203,40 @@ def _check_limits(size: float) -> None:
         raise BlockError(f"The template took over {MAX_SECONDS} s. Simplify it.", "timeout")
 
 
+def _check_list_bytes(size: int) -> None:
+    """A list that stays small can be compared, sorted and hashed, which no clock interrupts."""
+    beyond = size - MAX_LIST_BYTES
+    if beyond > 0 and beyond > MAX_COPIES_OF_VALUES * _limits.get().given_bytes:
+        message = f"The template makes a list or record of over {MAX_LIST_BYTES >> 20} MiB."
+        raise BlockError(f"{message} Repeat less in it.", "template_too_large")
+
+
+def _printable(value: Any) -> Any:
+    """`value`, if it is not too long as text. It is measured anew, as it may have been changed."""
+    if is_collection(value):
+        size = TemplateSizes().of(value)
+        _check_limits(size.characters)
+        _check_list_bytes(size.bytes)
+        _add_to_total(size.bytes)
+    return value
+
+
 def _counted(value: Any) -> Any:
     """`value`, once its size has been added to that of all that this rendering has made."""
     size = len(value) if isinstance(value, str | list | tuple) else 0
     _check_limits(size)
+    if is_collection(value):
+        _check_list_bytes(_limits.get().sizes.of(value).bytes)
+    _add_to_total(size if isinstance(value, str) else size * 8)
+    return value
+
+
+def _add_to_total(characters: int) -> None:
     limits = _limits.get()
-    limits.characters_made += size if isinstance(value, str) else size * 8
+    limits.characters_made += characters
     if limits.characters_made > MAX_TOTAL_CHARACTERS:
         remedy = "Print within a loop, or use `join`, and do not add to a text again and again."
         raise BlockError(f"The template needs too much memory. {remedy}", "template_too_large")
-    return value
 
 
 def _timed(items: Iterable[Any] | None) -> Iterator[Any]:
@@ -164,17 +248,62 @@ def _timed(items: Iterable[Any] | None) -> Iterator[Any]:
 
 def _predicted_size(name: str, subject: Any, args: list[Any]) -> int:
     """How long a text method or filter could make its result, before it runs."""
+    if name in ("format", "format_map"):
+        return _formatted_size(str(subject), args)
+    if not args:
+        return 0
+    if name == "replace":
+        return str(subject).count(str(args[0])) * max(len(_as_str(arg)) for arg in args)
+    if name == "translate" and is_collection(table := args[0]):
+        return len(subject) * TemplateSizes().of(table).characters // max(1, len(table))
+    return _padded_size(name, subject, args)
+
+
+def _padded_size(name: str, subject: Any, args: list[Any]) -> int:
     longest = max((len(arg) for arg in args if isinstance(arg, str)), default=1)
     width = max((arg for arg in args if isinstance(arg, int)), default=0)
-    if name in ("center", "ljust", "rjust", "zfill", "batch", "slice"):
+    if name in ("center", "ljust", "rjust", "zfill", "batch"):
         return width * 8
-    if name in ("indent", "expandtabs", "tojson", "wordwrap"):
+    if name == "slice":
+        return width * COLLECTION_BYTES
+    if name == "tojson":
+        return max(width, longest) * _indents(subject)
+    if name in ("indent", "expandtabs", "wordwrap"):
         return (longest if name == "wordwrap" else max(width, longest)) * len(str(subject)) // 8
-    if name == "replace" and args:
-        return str(subject).count(str(args[0])) * longest
-    if name == "format" and _WIDE_FORMAT.search(str(subject)):
-        return MAX_TEXT_CHARACTERS + 1
     return 0
+
+
+def _formatted_size(form: str, args: list[Any]) -> int:
+    """Any argument may be put into each of a format's places, but seldom into all of them."""
+    if _WIDE_FORMAT.search(form):
+        return MAX_TEXT_CHARACTERS + 1
+    places = form.count("%") + form.count("{")
+    sizes = [TemplateSizes().of([_printable(arg)]).characters for arg in args]
+    return places * max(sizes, default=0) // 8
+
+
+def _indents(value: Any) -> int:
+    """The sum of the depths of all its parts, by which indented JSON is longer."""
+    total, depth, level = 0, 0, [value]
+    while level:
+        total += depth * len(level)
+        depth += 1
+        inner = (v.values() if isinstance(v, dict) else v for v in level if isinstance(v, _JSON))
+        level = [part for parts in inner for part in parts]
+    return total
+
+
+def _check_filter(name: str, subject: Any, args: list[Any]) -> None:
+    """Refuse what a filter could not do within the limits."""
+    if name not in _FILTERS_OF_ITEMS:
+        for value in (subject, *args):
+            _printable(value)
+    if name in ("list", "sort", "groupby") and isinstance(subject, str):
+        _check_list_bytes(len(subject) * ENTRY_BYTES)
+    if name in _SLOW_FILTERS and TemplateSizes().of([subject]).bytes > MAX_SLOW_FILTER_BYTES:
+        message = f"`{name}` takes at most {MAX_SLOW_FILTER_BYTES >> 20} MiB. Give it less."
+        raise BlockError(message, "template_too_large")
+    _check_limits(_predicted_size(name, subject, args))
 
 
 def _guarded(name: str, function: Callable[..., Any], native: bool) -> Callable[..., Any]:
@@ -192,8 +321,10 @@ def _guarded(name: str, function: Callable[..., Any], native: bool) -> Callable[
             subject = NULLS[name]
         if name == "indent" and isinstance(subject, list):  # Jinja would append to it, then fail
             raise TypeError("`indent` takes text, and not a list")
-        _check_limits(_predicted_size(name, subject, [*rest, *kwargs.values()]))
+        _check_filter(name, subject, [*rest, *kwargs.values()])
         result = function(*context, subject, *rest, **kwargs)
+        if name in ("batch", "slice"):  # lazy, so that a later filter would meet them unmeasured
+            result = map(_counted, result)
         return result if result is subject else _counted(result)
 
     return guarded
@@ -214,9 +345,13 @@ def _as_text(value: Any) -> str:
     if isinstance(value, Iterator | Set | ValuesView | tuple):  # as from `map` or `items()`
         value = list(value)
     if isinstance(value, list | dict | bool):
-        return _joined(json.JSONEncoder(ensure_ascii=False, default=str).iterencode(value))
+        return json.dumps(_printable(value), ensure_ascii=False, default=str)
     # A missing field named `values` or `title` finds a method of that name.
-    return "" if value is None or isinstance(value, BuiltinMethodType) else str(value)
+    return "" if value is None or isinstance(value, BuiltinMethodType) else _as_str(value)
+
+
+def _as_str(value: Any) -> str:
+    return str(_printable(value))
 
 
 def _markdown(value: Any) -> str:
@@ -248,20 +383,33 @@ class _LimitedJinja(ImmutableSandboxedEnvironment):
         if name == "join" and isinstance(subject, str) and len(args) == 1:
             return _joined(args[0], subject)
         subject = getattr(getattr(function, "__wrapped__", None), "__self__", subject)
-        _check_limits(_predicted_size(name, subject, [*args, *kwargs.values()]))
+        given = [*args, *(value for key, value in kwargs.items() if key not in _JINJA_KEYWORDS)]
+        if isinstance(function, Macro):  # it may gather them into `varargs` and `kwargs`
+            _check_list_bytes(_limits.get().sizes.of(given).bytes)
+        _check_limits(_predicted_size(name, subject, given))
         return _counted(super().call(context, function, *args, **kwargs))
 
     def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
         if operator == "%":
-            _check_limits(_predicted_size("format", left, []))
+            _check_limits(_predicted_size("format", left, [right]))
         elif isinstance(left, int) and isinstance(right, int):
             bits = left.bit_length() * (right if operator == "**" else 1) + right.bit_length()
             _check_limits(bits * 1024)
         elif operator == "*":
             for items, times in ((left, right), (right, left)):
                 if isinstance(items, str | list | tuple) and isinstance(times, int):
-                    _check_limits(len(_as_text(items)) * times)
-        return _counted(super().call_binop(context, operator, left, right))
+                    _check_repeated(items, times)
+        result = super().call_binop(context, operator, left, right)
+        if operator == "+" and type(result) in (list, tuple):
+            _limits.get().sizes.note_sum(result, left, right)
+        return _counted(result)
+
+
+def _check_repeated(items: Sized, times: int) -> None:
+    if isinstance(items, str):
+        _check_limits(len(items) * times)
+    else:
+        _check_list_bytes(len(items) * times * ENTRY_BYTES)
 
 
 class _MutableJinja(_LimitedJinja):
@@ -270,8 +418,12 @@ class _MutableJinja(_LimitedJinja):
     is_safe_attribute = SandboxedEnvironment.is_safe_attribute
 
     def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:
-        if isinstance(subject := getattr(function, "__self__", None), list):
+        if isinstance(subject := getattr(function, "__self__", None), list | dict):
             _check_limits(len(subject) * 16)
+            _limits.get().sizes.forget(subject)
+            for value in args:
+                if is_collection(value):
+                    _check_list_bytes(_limits.get().sizes.of(value).bytes)
         return super().call(context, function, *args, **kwargs)
 
 
@@ -295,9 +447,11 @@ NULLS = {
 
 @lru_cache
 def _environment(plain: PlainJinja | None) -> _LimitedJinja:
-    text: Callable[[Any], str] = str if plain else _as_text
+    text: Callable[[Any], str] = _as_str if plain else _as_text
     if plain:
-        environment: _LimitedJinja = _MutableJinja(autoescape=plain.escape_html, optimized=False)
+        environment: _LimitedJinja = _MutableJinja(
+            autoescape=plain.escape_html, finalize=_printable, optimized=False
+        )
     else:
         environment = _LimitedJinja(undefined=_MissingValue, finalize=_as_text, optimized=False)
         environment.keep_trailing_newline = True
@@ -311,13 +465,14 @@ def _environment(plain: PlainJinja | None) -> _LimitedJinja:
         """The parameters have the names of Jinja's own `join`, whose result has no limit."""
         if attribute:
             items = map_filter(context, items, attribute=attribute)
-        return _joined(map(text, items or ()), str(d))
+        return _joined(map(text, items or ()), _as_str(d))
 
     filters |= {
         "markdown": _markdown,
         "autolink": _autolink,
         "_timed": _timed,
         "_counted": lambda value: _counted(text(value)),
+        "_made": _counted,
         "_assigned_to": _assigned_to,
         "join": join,
         **dict(plain.filters if plain else ()),

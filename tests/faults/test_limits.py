@@ -6,7 +6,10 @@ import sys
 from pathlib import Path
 
 import pytest
+from openpyxl import Workbook
 
+from block_runtime import Graph, run_sync
+from block_runtime.tables import read_batch
 from tests.engine.blocks import each, node
 from tests.graph.test_check import BOMB
 
@@ -43,7 +46,28 @@ def streams(depth):
     return nodes(n0=each([]), **inner)
 
 
+def doubling(block, pin, output, seed="x", **constants):
+    """Each of 30 nodes is given the value of the one before it twice."""
+    chain, source = {"n0": node("flow.value", {"value": seed})}, "n0.value"
+    for number in range(1, 31):
+        chain[f"n{number}"] = node(block, constants, **{f"{pin}__{i}": source for i in "01"})
+        source = f"n{number}.{output}"
+    return nodes(**chain)
+
+
+PASSING_ON = {"version": 1, "inputs": {"x": {}}, "outputs": {"y": "inputs.x"}}
+COPIES = "holds copies of copies"
 CASES = {
+    "record.json": (lambda: doubling("flow.record", "fields", "record"), COPIES),
+    "long_text.json": (lambda: doubling("flow.record", "fields", "record", "x" * 10**6), COPIES),
+    "filter.json": (lambda: doubling("flow.filter", "item", "item"), COPIES),
+    "list.json": (lambda: doubling("list.limit", "items", "items", count=2), COPIES),
+    "zip.json": (lambda: doubling("flow.zip", "lists", "items", [1, 2]), COPIES),
+    "nested.json": (lambda: doubling("flow.graph", "x", "y", graph=PASSING_ON), COPIES),
+    "tojson.json": (
+        lambda: template("{% set a = 1 %}" + "{% set a = [a, a] %}" * 30 + "{{ a | tojson }}"),
+        "over 32 MiB",
+    ),
     "size.yaml": (lambda: "#" * (3 << 20), "over 2 MiB"),
     "size.json": (lambda: " " * (33 << 20), "over 32 MiB"),
     "aliases.yaml": (lambda: BOMB, "aliases expand"),
@@ -70,13 +94,40 @@ CASES = {
 }
 
 
+def capped_run(arguments):
+    capped = f"ulimit -d 400000 -t 10; exec '{COMMAND}' run {arguments}"
+    return subprocess.run(["bash", "-c", capped], capture_output=True, text=True)
+
+
 @pytest.mark.parametrize("name", CASES)
 def test_a_limit_gives_a_clear_refusal(name):
     content, said = CASES[name]
     Path(name).write_text(content())
-    capped = f"ulimit -d 400000 -t 10; exec '{COMMAND}' run {name}"
-    done = subprocess.run(["bash", "-c", capped], capture_output=True, text=True)
+    done = capped_run(name)
 
     assert said in " ".join(done.stderr.split())
     assert done.returncode in (1, 2)
     assert "Traceback" not in done.stderr
+
+
+def test_a_stray_cell_is_refused_before_its_sheet_is_loaded():
+    book = Workbook()
+    book.active["A1"], book.active["AU1048576"] = "company", "x"
+    book.save("stray.xlsx")
+
+    done = capped_run("lead-generation --each stray.xlsx")
+
+    assert "column AU and row 1048576" in " ".join(done.stderr.split())
+
+
+def test_a_huge_cell_as_a_query_fails_its_row_alone():
+    find = node("exa.search", query="inputs.query")
+    outputs = {"results": "find.results"}
+    data = {"version": 1, "inputs": {"query": {}}, "nodes": {"find": find}, "outputs": outputs}
+    Path("rows.csv").write_text(f"query;n\n{'tide ' * 4_000_000};1\nzip files;2\n")
+    built = Graph.from_dict(data)
+
+    result = run_sync(built, batch=read_batch("rows.csv", built.inputs), sandbox=True)
+
+    assert [row.status for row in result.rows] == ["failed", "ok"]
+    assert "at most 100000 characters" in result.errors[0].message

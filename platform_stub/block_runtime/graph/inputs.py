@@ -49,13 +49,14 @@ class InputChecker:
         return latest[1]
 
     def _as_json(self, name: str, value: Any, schema: JsonSchema) -> Any:
+        is_plain = type(value) is str or self._plan.is_nested
         try:
-            value = value if type(value) is str else to_jsonable_python(value, by_alias=True)
+            value = value if is_plain else to_jsonable_python(value, by_alias=True)
             fault = mismatch(value, schema) if schema else None
         except ValueError as error:
             fault = str(error)
         if not fault:
-            return value
+            return value if is_plain else to_jsonable_python(value, inf_nan_mode="null")
         if name in self._plan.secret_inputs:  # the fault would quote it
             fault = "it is secret, and does not fit its schema"
         raise UsageError(f"The input '{name}' is not valid: {fault}.", "invalid_input")

@@ -80,7 +80,9 @@ class Graph(ParsedGraph):
 
         def compile_nested(nested: ParsedGraph, prefix: str) -> Plan:
             assert isinstance(nested, Graph)
-            return nested.compile(replace, prefix)
+            plan = nested.compile(replace, prefix)
+            plan.is_nested = True
+            return plan
 
         return RowPlan(self, replace, prefix, compile_nested)
 

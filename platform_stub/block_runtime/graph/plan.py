@@ -73,6 +73,8 @@ class Step:
         validate, dump = self._converters[pin]
         try:
             value = validate(value)
+            if self.block.passes_values and type(value) in (list, dict, str):
+                return value
             return dump(value) if watched or pin in self.wanted else None
         except ValueError as error:
             cause = describe_invalid(error) if isinstance(error, ValidationError) else str(error)
@@ -81,6 +83,9 @@ class Step:
 
 class Plan(ABC):
     """It keeps no state of a run. With `problems` it cannot run, and may lack some steps."""
+
+    is_nested = False
+    """Whether its inputs come from another graph's links, and so are plain JSON already."""
 
     def __init__(self, graph: ParsedGraph) -> None:
         self.graph = graph

@@ -15,7 +15,10 @@ from block_runtime.errors import BlockError, OverBudget, UsageError
 from block_runtime.library.conditions import Test, compile_pattern, passes
 from block_runtime.money import Estimate
 from block_runtime.results import Gap
+from block_runtime.sizes import ValueLimits, within_limits
 
+MAX_TYPE_BYTES = 1 << 20
+MAX_TYPE_DEPTH = 64
 PinTypes = Mapping[str, JsonSchema]
 UnknownPins = Mapping[str, int | None]
 """The pins whose values come only in the run, each with the most items it can get, if known."""
@@ -39,6 +42,15 @@ def _max_items_by_name(inputs: Any, unknown: UnknownPins, pin: str) -> list[int]
     return [most or 0 for most in (given | linked).values()]
 
 
+def _known(pin: str, value: Any, unknown: UnknownPins) -> dict[str, Any]:
+    """An output that is known before the run. One that is too large fails in the run."""
+    try:
+        ValueLimits().check(value)
+    except BlockError:
+        return {}
+    return {} if unknown else {pin: value}
+
+
 def _record_of(inputs: PinTypes, pin: str) -> JsonSchema:
     """The type of a record that constants and dotted links fill."""
     paths = {name: name.split(".")[1:] for name in inputs if name.startswith(f"{pin}.")}
@@ -46,6 +58,9 @@ def _record_of(inputs: PinTypes, pin: str) -> JsonSchema:
     whole = inputs.get(pin, {})
     if not linked:
         return whole
+    size, depth = ValueLimits().size_and_depth(linked)
+    if size > MAX_TYPE_BYTES or depth > MAX_TYPE_DEPTH:  # a type grows with its value
+        linked = {name: {} for name in linked}
     return {"type": "object", "properties": whole.get("properties", {}) | linked}
 
 
@@ -55,6 +70,7 @@ class ValueBlock(Block):
     id = "d19cd3af-8749-4302-a858-58c39c2f7d49"
     name = "flow.value"
     category = "LOGIC"
+    passes_values = True
     example = Example({"value": 3}, {"value": 3})
 
     class Input(Schema):
@@ -64,10 +80,11 @@ class ValueBlock(Block):
         value: Any = SchemaField(description="The same value.")
 
     async def run(self, inputs: Input, ctx: Context) -> BlockOutput:
+        within_limits(ctx.inputs.get("value"), ctx)  # not the copy, so that it is measured once
         yield "value", inputs.value
 
     def estimate(self, inputs: Input, unknown: UnknownPins) -> Estimate:
-        known = {} if unknown else {"value": inputs.value}
+        known = _known("value", inputs.value, unknown)
         return Estimate(items={"value": _max_items(inputs, unknown, "value")}, values=known)
 
     @classmethod
@@ -81,6 +98,7 @@ class EachBlock(Block):
     id = "2ff4053b-d1a6-4a6b-a817-4701877137d1"
     name = "flow.each"
     category = "LOGIC"
+    passes_values = True
     reusable = False
     example = Example({"items": ["a", "b"]}, {"item": ["a", "b"]})
 
@@ -91,7 +109,7 @@ class EachBlock(Block):
         item: Any = SchemaField(description="One item.", each=True)
 
     async def run(self, inputs: Input, ctx: Context) -> BlockOutput:
-        for item in inputs.items or ():
+        for item in within_limits(inputs.items, ctx) or ():
             yield "item", item
 
     def estimate(self, inputs: Input, unknown: UnknownPins) -> Estimate:
@@ -108,6 +126,7 @@ class CollectBlock(Block):
     id = "8bfcc8f3-b4de-45ca-b563-d4cd2cb40a01"
     name = "flow.collect"
     category = "LOGIC"
+    passes_values = True
     role = "collect"
     reusable = False
     example = Example({"item": "a"}, {"items": ["a"]})
@@ -120,7 +139,8 @@ class CollectBlock(Block):
         items: list[Any] = SchemaField(description="The values of the rows that have one.")
 
     async def run(self, inputs: Input, ctx: Context) -> BlockOutput:
-        yield "items", inputs.item if isinstance(inputs.item, list) else [inputs.item]
+        items = inputs.item if isinstance(inputs.item, list) else [inputs.item]
+        yield "items", within_limits(items, ctx)
 
     def estimate(self, inputs: Input, unknown: UnknownPins) -> Estimate:
         return Estimate(items={"items": _max_items(inputs, unknown, "item")})
@@ -136,6 +156,7 @@ class RecordBlock(Block):
     id = "72793327-e3eb-49ba-b5db-d36114fdc0c5"
     name = "flow.record"
     category = "LOGIC"
+    passes_values = True
     example = Example({"fields": {"title": "Tides"}}, {"record": {"title": "Tides"}})
 
     class Input(Schema):
@@ -145,10 +166,10 @@ class RecordBlock(Block):
         record: dict[str, Any] = SchemaField(description="The fields as one value.")
 
     async def run(self, inputs: Input, ctx: Context) -> BlockOutput:
-        yield "record", inputs.fields
+        yield "record", within_limits(inputs.fields, ctx)
 
     def estimate(self, inputs: Input, unknown: UnknownPins) -> Estimate:
-        return Estimate(values={} if unknown else {"record": inputs.fields})
+        return Estimate(values=_known("record", inputs.fields, unknown))
 
     @classmethod
     def infer(cls, inputs: PinTypes) -> PinTypes:
@@ -161,6 +182,7 @@ class FilterBlock(Block):
     id = "7bcb856c-f3cf-4ed2-8d65-361ad1f312bb"
     name = "flow.filter"
     category = "LOGIC"
+    passes_values = True
     example = Example({"item": "a", "value": 3, "test": "greater_than", "to": 2}, {"item": "a"})
 
     class Input(Schema):
@@ -176,6 +198,7 @@ class FilterBlock(Block):
         rejected: Any = SchemaField(description="The item, if it did not.", gate=True)
 
     async def run(self, inputs: Input, ctx: Context) -> BlockOutput:
+        within_limits(ctx.inputs.get("item"), ctx)
         value = inputs.value if "value" in inputs.model_fields_set else inputs.item
         yield "item" if passes(value, inputs.test, inputs.to) else "rejected", inputs.item
 
@@ -211,6 +234,7 @@ class FirstBlock(Block):
     id = "8c5d22c0-88b4-4a5d-b846-cb2811415cef"
     name = "flow.first"
     category = "LOGIC"
+    passes_values = True
     role = "first"
     example = Example({"values": {"a": None, "b": 2}}, {"value": 2})
 
@@ -239,6 +263,7 @@ class ZipBlock(Block):
     id = "02a200fa-477a-46f2-a5a8-f2efb6cbba83"
     name = "flow.zip"
     category = "LOGIC"
+    passes_values = True
     example = Example(
         {"lists": {"a": [1, 2], "b": [3, 4]}}, {"item": [{"a": 1, "b": 3}, {"a": 2, "b": 4}]}
     )
@@ -252,7 +277,7 @@ class ZipBlock(Block):
 
     async def run(self, inputs: Input, ctx: Context) -> BlockOutput:
         records = [dict(zip(inputs.lists, row, strict=True)) for row in self.rows(inputs.lists)]
-        yield "items", records
+        yield "items", within_limits(records, ctx)
         for record in records:
             yield "item", record
 
@@ -305,6 +330,7 @@ class GraphBlock(Block):
     id = "fcb78f2b-294b-4db0-b7b9-7938f3b4353e"
     name = "flow.graph"
     category = "LOGIC"
+    passes_values = True
     role = "graph"
     reusable = False
     timeout = math.inf
@@ -327,7 +353,7 @@ class GraphBlock(Block):
         gaps = outcome.gaps or {}
         for pin, value in outcome.outputs.items():
             if gaps.get(pin, Gap.NOTHING) is Gap.NOTHING:
-                yield pin, gaps.get(pin, value)
+                yield pin, gaps.get(pin, within_limits(value, ctx))
         if outcome.status == "over_budget":
             raise OverBudget("The nested graph reached the cap.")
         if outcome.errors and (outcome.status == "failed" or Gap.FAILED in gaps.values()):

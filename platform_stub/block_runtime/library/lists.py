@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from block_runtime.block import Block, BlockOutput, Example, JsonSchema, Schema, SchemaField
 from block_runtime.errors import BlockError, suggest
 from block_runtime.money import Estimate
+from block_runtime.sizes import within_limits
 from block_runtime.tables import layout, markdown, spelling
 from block_runtime.tables.cells import name_key, to_text
 from block_runtime.urls import canonical_url
@@ -31,6 +32,7 @@ class _ListBlock(Block):
     """A block that gives some of the items that it gets."""
 
     category = "DATA"
+    passes_values = True
 
     class Output(Schema):
         items: list[Any] = SchemaField(description="The resulting list.")
@@ -64,7 +66,7 @@ class SortBlock(_ListBlock):
         pairs = list(zip(keys, inputs.items, strict=True))
         pairs.sort(key=lambda pair: pair[0], reverse=inputs.descending)
         pairs.sort(key=lambda pair: pair[0][0])  # either way, "unknown" must not top the numbers
-        yield "items", [item for _, item in pairs]
+        yield "items", within_limits([item for _, item in pairs], ctx)
 
 
 class LimitBlock(_ListBlock):
@@ -79,7 +81,7 @@ class LimitBlock(_ListBlock):
         skip: int = SchemaField(0, ge=0, description="Items to pass over first.", advanced=True)
 
     async def run(self, inputs: Input, ctx: Context) -> BlockOutput:
-        yield "items", inputs.items[inputs.skip : inputs.skip + inputs.count]
+        yield "items", within_limits(inputs.items[inputs.skip : inputs.skip + inputs.count], ctx)
 
     def estimate(self, inputs: Input, unknown: Mapping[str, int | None]) -> Estimate:
         bounds = [super().estimate(inputs, unknown).items["items"], inputs.count]
@@ -109,7 +111,7 @@ class DedupeBlock(_ListBlock):
         ):
             lacks_field = bool(inputs.by) and value in (None, "")
             kept.setdefault(object() if lacks_field else _dedupe_key(value, inputs.exact), item)
-        yield "items", list(kept.values())
+        yield "items", within_limits(list(kept.values()), ctx)
 
 
 class TableBlock(Block):

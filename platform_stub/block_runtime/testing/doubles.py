@@ -115,6 +115,7 @@ def _block(double: Double, original: type[Block]) -> type[Block]:
 
     class Replaced(original):  # type: ignore[valid-type,misc]
         providers = ()
+        passes_values = False
 
         async def run(self, inputs: Any, ctx: Context) -> BlockOutput:
             try:
