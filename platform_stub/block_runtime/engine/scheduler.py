@@ -214,7 +214,8 @@ def _checked(firing: Firing, pin: str, value: Any, outputs: _Outputs | None, fre
 
 async def _replay(saved: SavedFiring, firing: Firing) -> _Values:
     for code, message in saved.notices:
-        firing.notice(code, message)
+        if code != "outage":  # that wait is over
+            firing.notice(code, message)
     for what, count in saved.billed_elsewhere:
         firing.bill_elsewhere(what, count)
     for output in saved.outputs:
