@@ -80,7 +80,10 @@ async def test_an_outage_is_waited_out_wherever_many_rows_depend_on_the_provider
     posts = graph_of("http.request", "body", {"url": site.hook, "method": "PUT"})
     posts["nodes"]["step"]["set"]["side_effects"] = False
     research = graph_of("research.search", settings={"sources": ["exa"], "deadline": 3})
+    (silent := new_bench()).gate.clear()
+    asyncio.get_running_loop().call_later(4, silent.gate.set)
     results = await asyncio.gather(
+        batch(silent, queries(12), variables={"EXA_TIMEOUT": "2"}),
         batch(down(after=2), queries(4), capacity=1),
         batch(down("429_retry_after"), queries(3), variables={"EXA_BLOCKS_RETRIES": "1"}),
         fan_out(down(), queries(20)),
@@ -88,7 +91,7 @@ async def test_an_outage_is_waited_out_wherever_many_rows_depend_on_the_provider
         batch(down(), queries(4), research),
     )
 
-    assert [(result.status, result.errors) for result in results] == [("ok", [])] * 5
+    assert [(result.status, result.errors) for result in results] == [("ok", [])] * 6
 
 
 async def test_what_is_no_outage_to_wait_for_fails_in_the_usual_time(new_bench):
@@ -134,7 +137,7 @@ async def test_a_long_retry_after_is_waited_for_unless_it_is_too_long(bench):
     bench.retry_after, events = 300, []
     bench.trouble("429_retry_after")
     waiting = asyncio.create_task(batch(bench, queries(30), listeners=[events.append]))
-    await asyncio.to_thread(bench.wait_until, lambda: "Waiting for Exa" in repr(events))
+    await asyncio.to_thread(bench.wait_until, lambda: "next try at" in repr(events))
     assert "wait of 5 minutes" in repr(events)
     assert not waiting.done()
     assert bench.requests <= 10
@@ -157,7 +160,7 @@ def test_the_shell_shows_the_wait_then_stops_with_rows_ready_to_resume(bench):
     stopped = shell("run", "graph.yaml", "--each", "rows.csv", "--out", "out.csv")
     said = " ".join(stopped.stderr.split())
     assert stopped.returncode not in (0, 2)
-    assert "The run waits for Exa" in said
+    assert "Waiting for Exa since" in said
     assert "Resume it when Exa is back" in said
 
     bench.recover()

@@ -21,7 +21,7 @@ from block_runtime.provider import Call, Reply
 
 MAX_WAIT_SECONDS = 120
 """Outside an outage, a call is not retried if the provider asks for a longer wait."""
-MAX_CROWDED_SECONDS = 60
+MAX_CROWDED_SECONDS = 90
 """A row's 429s use up no retries, until the endpoint has answered none of the run's calls for
 so long. Other processes may be using the same key."""
 _TRANSIENT = ("rate_limited", "provider_error", "network_error", "invalid_reply", "timeout")

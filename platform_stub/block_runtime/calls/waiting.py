@@ -9,7 +9,7 @@ import anyio
 
 from block_runtime.calls.access import OUTAGE_MINUTES
 from block_runtime.calls.caller import Caller
-from block_runtime.calls.outage import Outage, Tries
+from block_runtime.calls.outage import MAX_QUIET_WAIT_SECONDS, Outage, Tries
 from block_runtime.errors import ProviderError
 
 MAX_STOPPING_SECONDS = 5
@@ -52,8 +52,8 @@ def _tell_of_wait(outage: Outage, caller: Caller, who: str) -> None:
         outage.told = True
         caller.notice(
             "outage",
-            f"{outage.error.message}{_asked_wait(outage)} The run waits for {who} from "
-            f"{_time_of_day(outage.began)}, for up to {_span(outage.patience_seconds)}.",
+            f"Waiting for {who} since {_time_of_day(outage.began)}, for up to "
+            f"{_span(outage.patience_seconds)}. {outage.error.message}{_asked_wait(outage)}",
         )
     doing = "trying now" if outage.probe else f"next try at {_time_of_day(outage.next_probe)}"
     caller.progress(f"\nWaiting for {who}: {doing}")
@@ -67,8 +67,8 @@ def _why_stopped(outage: Outage, who: str) -> str:
 
 
 def _asked_wait(outage: Outage) -> str:
-    seconds = outage.error.retry_after
-    return f" It asks for a wait of {_span(seconds)}." if seconds else ""
+    seconds = outage.error.retry_after or 0
+    return f" It asks for a wait of {_span(seconds)}." if seconds > MAX_QUIET_WAIT_SECONDS else ""
 
 
 def _span(seconds: float) -> str:
