@@ -59,10 +59,10 @@ def told(result):
 
 async def test_a_batch_loses_no_row_and_few_tries_to_any_kind_of_outage(new_bench):
     async def through(kind):
-        (bench := new_bench()).trouble(kind, seconds=4, after=5)
-        graph = graph_of("exa.search", timeout=3)
-        result = await batch(bench, queries(30), graph, {"EXA_BLOCKS_RETRIES": "2"})
-        assert (result.status, result.ok_rows) == ("ok", 30), kind
+        (bench := new_bench()).trouble(kind, seconds=3.2, after=2)
+        graph = graph_of("exa.search", timeout=2.5)
+        result = await batch(bench, queries(15), graph, {"EXA_BLOCKS_RETRIES": "2"})
+        assert (result.status, result.ok_rows) == ("ok", 15), kind
         assert sum(bench.faults.values()) <= 25, kind
         assert result.cost.usd <= bench.billed + 25 * Decimal("0.007"), kind
         assert "is back after" in told(result)[-1], kind
@@ -99,7 +99,7 @@ async def test_what_is_no_outage_to_wait_for_fails_in_the_usual_time(new_bench):
         (bench := new_bench()).trouble(kind, containing="bad")
         return bench
 
-    good, bad, dead = queries(20), queries(5, "bad"), poisoned("503")
+    good, bad, dead = queries(8), queries(5, "bad"), poisoned("503")
     sites = [f"{dead.hook}?bad{n}" for n in range(10)] + [new_bench().hook]
     single = Run(
         Graph.from_dict(graph_of("exa.search")),

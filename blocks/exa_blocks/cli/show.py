@@ -40,7 +40,7 @@ def note(message: str, colour: str | None = None) -> None:
     lines = printable(message).split("\n")
     if sys.stderr.isatty():
         lines = [line if "exa-blocks " in line else _wrapped(line) for line in lines]
-    click.secho("\n".join(lines), err=True, fg=colour)
+    click.secho("\n".join(lines), file=sys.stderr, fg=colour)  # so that it goes above a live board
 
 
 def data(value: Any, *, indent: int | None = 2) -> None:
