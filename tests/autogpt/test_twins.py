@@ -88,6 +88,25 @@ async def test_a_node_has_a_cap(sandbox, monkeypatch):
     assert (pin, sandbox.log) == ("error", []) and "EXA_BLOCKS_AUTOGPT_BUDGET" in message
 
 
+async def test_a_webset_is_within_the_cap_and_its_cost_is_reported(sandbox):
+    _, [(pin, message)] = await execute("ExaCreateWebsetBlock", search_query="a", search_count=99)
+    assert (pin, sandbox.log) == ("error", []) and "EXA_BLOCKS_AUTOGPT_BUDGET" in message
+    asked = {"search_query": "json", "search_count": 2, "wait_for_initial_results": False}
+    twin, _ = await execute("ExaCreateWebsetBlock", **asked)
+    assert twin.cost == float(sandbox.bill) == 0.1225
+
+
+async def test_only_the_server_can_allow_a_monitor(sandbox, monkeypatch):
+    await execute("ExaCreateOrFindWebsetBlock", external_id="mine", search_query="json")
+    weekly = {"webset_id": "mine", "cron_expression": "0 9 * * 1", "allow_recurring": True}
+    _, [(pin, message)] = await execute("ExaCreateMonitorBlock", **weekly)
+    assert pin == "error" and "EXA_BLOCKS_AUTOGPT_ALLOW_RECURRING=1" in message
+    monkeypatch.setenv("EXA_BLOCKS_AUTOGPT_ALLOW_RECURRING", "1")
+    for _ in range(2):
+        assert "monitor_id" in dict((await execute("ExaCreateMonitorBlock", **weekly))[1])
+    assert sandbox.count("*/monitors", method="POST") == 1
+
+
 async def test_research_spends_no_key_of_the_server(sandbox):
     _, outputs = await execute("ResearchSearchBlock", query="json")
     assert dict(outputs)["results"] and {entry.path for entry in sandbox.log} == {"/search"}

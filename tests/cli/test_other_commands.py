@@ -34,11 +34,6 @@ def test_estimate_needs_no_key_and_compares_with_the_cap(cli):
     assert "within the cap of $6.00" in cli(*command, "--budget", 6).stdout
 
 
-def test_what_is_billed_elsewhere_never_reads_as_free(sandbox, cli):
-    assert "bills this apart" in cli("estimate", "webset-leads", "-i", "query=tides").stdout
-    assert "bills this apart" in cli("run", "webset-leads", "-i", "query=tides").stderr
-
-
 def test_runs_are_listed_shown_and_pruned(sandbox, cli):
     sandbox.inject(Fault(400, match="wind"))
     cli("run", "lead-generation", "-i", "company=tides")

@@ -14,7 +14,8 @@ def box(tmp_path):
 
 @pytest.fixture
 def call(box):
-    def call(name, budget=None, **inputs):
-        return run_block(f"exa.{name}", inputs, credentials=box.credentials, budget=budget)
+    def call(name, budget=100, allow_recurring=False, **inputs):
+        options = {"budget": budget, "allow_recurring": allow_recurring}
+        return run_block(f"exa.{name}", inputs, credentials=box.credentials, **options)
 
     return call

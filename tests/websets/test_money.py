@@ -12,13 +12,11 @@ from decimal import Decimal
 import pytest
 
 from block_runtime import Graph, Run, run_sync
-from block_runtime.graph.model import estimate
 from block_runtime.journal import Journal
 from exa_blocks.sandbox import Fault
 
 COMMAND = [sys.executable, "-c", "from exa_blocks.cli import main; main()"]
 RUNS = "/agent/runs"
-ITEMS, VALUES = "Exa Websets items", "Exa Websets enrichment values"
 
 
 def document(block, then=None, **inputs):
@@ -120,28 +118,3 @@ def test_the_cost_that_a_search_reports_is_charged_once(box, waits):
     again = asyncio.run(journal.resume(first.run_id, credentials=box.credentials).execute())
     for cost in (first.cost, again.cost):
         assert (cost.by_node, cost.elsewhere) == ({"job": Decimal("0.42")}, {})
-
-
-def test_no_webset_is_created_once_the_cap_is_spent(box):
-    job = graph("websets.create", search_query="wind")
-    assert run_sync(job, budget=0, credentials=box.credentials).status == "over_budget"
-    assert box.count() == 0
-
-
-def test_a_new_search_counts_the_values_of_existing_enrichments(call):
-    made = call("websets.create", search_query="sodium", enrichment_descriptions=["a", "b"])
-    more = call("websets.create_search", webset_id=made.outputs["webset_id"], query="wind", count=3)
-    assert more.cost.elsewhere == {ITEMS: 3, VALUES: 6}
-
-
-def test_an_estimate_counts_the_items_of_all_rows():
-    job = graph("websets.create", search_query="a", search_count=5, enrichment_descriptions=["b"])
-    line = estimate(job, each=[{}] * 20).to_dict()["by_node"]["job"]
-    assert line["elsewhere"] == {ITEMS: 100, VALUES: 100} and "up to 100" in line["note"]
-
-
-def test_no_command_shows_a_webset_as_free(box):
-    asked = ["webset-leads", "-iquery=wind", "-icount=1"]
-    command("run", *asked, env=os.environ | box.variables)
-    for shown in (command("estimate", *asked), command("runs")):
-        assert "billed apart" in shown and "$0.00" not in shown

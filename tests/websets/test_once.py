@@ -39,7 +39,7 @@ class Story:
         self.box, self.journal, self.path = box, journal, creates
         outputs = {name: f"{name}.error" for name in nodes}
         graph = Graph.from_dict({"version": 1, "nodes": nodes, "outputs": outputs})
-        self.run = Run(graph, credentials=box.credentials, journal=journal)
+        self.run = Run(graph, credentials=box.credentials, journal=journal, allow_recurring=True)
 
     @property
     def creates(self):
@@ -161,8 +161,8 @@ async def test_the_bill_keeps_the_items_of_a_cancelled_webset(box, story):
             box.inject(Fault(200, "*/cancel", body=after))
 
     told.run.listeners.append(answer_the_cancel)
-    assert (await told.cancel_while_waiting()).cost.elsewhere == {"Exa Websets items": 3}
-    assert (await told.resume()).cost.elsewhere == {"Exa Websets items": 13}
+    assert (await told.cancel_while_waiting()).cost.usd == 3 * Decimal("0.06125")
+    assert (await told.resume()).cost.usd == 13 * Decimal("0.06125")
 
 
 async def test_a_job_is_cancelled_before_the_reply_to_its_create(box, story):

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import time
+from decimal import Decimal
 from pathlib import Path
 
 import pytest
@@ -58,4 +59,6 @@ def test_it_is_killed_halfway_and_resumed_with_one_create(embedded):
     assert len({row["website"] for row in rows}) == len(rows) == COUNT
     assert all(row["answer.What it reads"] for row in rows)
     assert len(finished_rows()) == COUNT
-    assert f"Exa Websets items: {COUNT}" in resumed.stderr
+    assert Journal().find().usd == Decimal("1.47")
+    assert embedded or box.bill == Decimal("1.47")
+    assert "$1.47" in resumed.stderr and "estimated" in resumed.stderr

@@ -78,8 +78,7 @@ def test_every_option_is_sent(box, call):
         "externalId": "mine",
     }
     assert result.outputs["webset"]["metadata"] == {"team": "a"}
-    assert result.cost.elsewhere == {"Exa Websets items": 2, "Exa Websets enrichment values": 4}
-    assert result.cost.estimated and "billed_elsewhere" in codes(result.notices)
+    assert result.cost.estimated
 
 
 @pytest.mark.parametrize(
@@ -180,7 +179,7 @@ def test_a_timeout_is_never_a_success(box, call):
     box.pace = 600
     made = call("websets.create", search_query="wind", polling_timeout=0.01)
     assert codes(made.errors) == ["timeout"]
-    assert made.cost.elsewhere == {"Exa Websets items": 10}
+    assert made.cost.usd == box.bill > 0
     webset = {"webset_id": call("websets.list").outputs["websets"][0]["id"]}
     assert made.outputs["webset_id"] is None and webset["webset_id"] in made.errors[0].message
     search = call("websets.get", **webset).outputs["searches"][0]["id"]
@@ -245,7 +244,7 @@ def test_an_import_is_uploaded_clean_and_without_the_key(box, call, text):
 
 
 def test_a_new_schedule_keeps_the_time_zone(call, farms):
-    schedule = {"cron_expression": "0 9 * * 1", "timezone": "Europe/Oslo"}
+    schedule = {"cron_expression": "0 9 * * 1", "timezone": "Europe/Oslo", "allow_recurring": True}
     monitor = call("websets.create_monitor", webset_id=farms, **schedule).outputs["monitor_id"]
     call("websets.update_monitor", monitor_id=monitor, cron_expression="0 7 * * *", status="paused")
     now = call("websets.get_monitor", monitor_id=monitor).outputs

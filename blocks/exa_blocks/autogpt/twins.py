@@ -36,6 +36,7 @@ from exa_blocks.autogpt.example_runner import run_example
 from exa_blocks.autogpt.stock import DEFAULTS, from_stock
 
 BUDGET_VARIABLE = "EXA_BLOCKS_AUTOGPT_BUDGET"
+RECURRING_VARIABLE = "EXA_BLOCKS_AUTOGPT_ALLOW_RECURRING"
 _WITHHELD_PINS = {"rerank_model"}
 """Pins that would let any user of the server have it load a file or a model of their choice."""
 _PYTHON_TYPES = {"string": str, "integer": int, "number": float, "boolean": bool, "null": None}
@@ -209,10 +210,11 @@ async def fire(
             inputs,
             credentials=credentials,
             budget=credentials.setting(BUDGET_VARIABLE),
+            allow_recurring=credentials.setting(RECURRING_VARIABLE) == "1",
             listeners=[events.append],
         )
     except UsageError as error:
-        return [("error", error.message)]
+        return [("error", _with_remedy(error.code, error.message))]
     try:
         result = await run.execute()
     finally:  # what a cancelled node has spent counts too
@@ -231,7 +233,15 @@ def _errors(block: type[Block], fired: Fired, result: RunResult, run: Run) -> li
         return [f"It would cost over ${run.ledger.cap}. Raise {BUDGET_VARIABLE} on the server."]
     if fired.status == "partial" and block.name == "exa.contents":
         return []  # as in the stock block, `statuses` tells of a page that could not be read
-    return [error.message for error in result.errors[-1:]]
+    return [_with_remedy(error.code, error.message) for error in result.errors[-1:]]
+
+
+def _with_remedy(code: str, message: str) -> str:
+    if code == "recurring_not_allowed":
+        return (
+            f"Exa would bill this without end. Set {RECURRING_VARIABLE}=1 on the server for that."
+        )
+    return message
 
 
 def billable(usd: Decimal) -> float:

@@ -2,7 +2,7 @@ version: 1
 name: webset-leads
 description: >-
   Have Exa find companies, verify each against your criteria and answer one question about it.
-  Exa bills this in Websets credits.
+  Each company costs about 7 cents.
 inputs:
   query:
     type: string

@@ -1,19 +1,18 @@
 """What the calls of a tool share for its lifetime: a cap on their spending, and a cache."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 from decimal import Decimal
-from typing import Any
+from typing import Any, Unpack
 
 from block_runtime.calls.cache import Cache
 from block_runtime.calls.ledger import Ledger
 from block_runtime.credentials import Credentials
-from block_runtime.engine.state import Listener
 from block_runtime.errors import UsageError
 from block_runtime.graph.model import Graph
 from block_runtime.money import DEFAULT_CAP, as_text, dollars
 from block_runtime.results import Failure, RunResult
 from block_runtime.runs.api import run
+from block_runtime.runs.options import Options
 
 BUDGET = "EXA_BLOCKS_TOOL_BUDGET"
 Budget = Decimal | float | str | None
@@ -26,6 +25,9 @@ class ToolBudget:
     With no `budget`, each call reads the cap from the environment, so that it can be raised while
     an agent runs. `option` is the name under which the user sets `budget`, for messages.
     """
+
+    period = "in all"
+    """What the cap covers, as it follows an amount in a message."""
 
     def __init__(self, budget: Budget = None, cache: Cache | None = None, option: str = "`budget`"):
         self._ledger = Ledger(DEFAULT_CAP if budget is None else _amount(budget, option))
@@ -42,36 +44,28 @@ class ToolBudget:
         return self._ledger.left
 
     async def run(
-        self,
-        request: ToolRequest,
-        credentials: Credentials | None,
-        *,
-        listeners: Iterable[Listener] = (),
-        allow_private: bool = False,
+        self, request: ToolRequest, keys: Credentials | None, **options: Unpack[Options]
     ) -> RunResult:
         """Run a graph. If it reaches the cap, an error in its result says how to raise that."""
-        (graph, inputs), ledger = request, self.ledger()
-        own_cap_is_lower = graph.budget is not None and graph.budget < ledger.left
-        result = await run(
-            graph,
-            inputs,
-            credentials=credentials,
-            budget=ledger,
-            cache=self._cache,
-            listeners=listeners,
-            allow_private=allow_private,
-        )
+        (graph, _), ledger = request, self.ledger()
+        own_cap_is_lower = graph.budget is not None and graph.budget < self.left
+        options |= {"credentials": keys, "budget": ledger, "cache": self._cache}
+        result = await self._execute(request, **options)
         errors = list(result.errors)
         if result.status == "over_budget":
             message = (
-                f"The cap of ${as_text(ledger.cap)} on all calls leaves too little for this "
-                f"one. Only the user can raise it, by setting {self._option} to more US dollars."
+                f"Calls may cost ${as_text(ledger.cap)} {self.period}, which leaves too little for "
+                f"this one. Only the user can raise it, by setting {self._option} to more "
+                "US dollars."
             )
             if own_cap_is_lower:
                 message = "The graph stopped at its own `budget`, which only the user can raise."
             errors.append(Failure(None, [], "over_budget", message))
         notices = [notice for notice in result.notices if "over_budget" not in notice.code]
         return replace(result, errors=errors, notices=notices)
+
+    async def _execute(self, request: ToolRequest, **options: Unpack[Options]) -> RunResult:
+        return await run(*request, **options)
 
 
 def memory_cache(ttl: float = 900) -> Cache:

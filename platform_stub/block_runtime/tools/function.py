@@ -30,6 +30,7 @@ def as_tool(
     budget: Budget = None,
     max_characters: int = DEFAULT_REPLY_CHARACTERS,
     credentials: Credentials | None = None,
+    allow_recurring: bool = False,
 ) -> Callable[..., Any]:
     """A typed function that runs a block or graph, and returns JSON text of limited size.
 
@@ -38,7 +39,12 @@ def as_tool(
     what a reply had no room for.
     """
     tool = tool_for(source)
-    toolbox = Toolbox(ToolBudget(budget), max_characters=max_characters, credentials=credentials)
+    toolbox = Toolbox(
+        ToolBudget(budget),
+        max_characters=max_characters,
+        credentials=credentials,
+        allow_recurring=allow_recurring,
+    )
 
     async def call(args: tuple[Any, ...], arguments: dict[str, Any]) -> str:
         placed = signature(function).bind_partial(*args).arguments

@@ -86,8 +86,18 @@ def _block_tool(block: type[Block]) -> Tool:
         inspect.getdoc(block) or block.name,
         pins,
         schema.get("required", []),
-        lambda inputs: block_request(block, inputs, outputs),
+        lambda inputs: _with_secret_headers(block, block_request(block, inputs, outputs)),
     )
+
+
+def _with_secret_headers(block: type[Block], request: ToolRequest) -> ToolRequest:
+    """An agent may put a token into HTTP headers, so the journal must not keep them."""
+    graph, inputs = request
+    if "headers" not in inputs:
+        return request
+    data = graph.to_dict()
+    data["inputs"] = data["inputs"] | {"headers": {"secret": True}}
+    return Graph.from_dict(data, blocks=[block]), inputs
 
 
 def block_request(block: type[Block] | str, inputs: Data, outputs: Iterable[str]) -> ToolRequest:
@@ -140,11 +150,13 @@ class Toolbox:
         max_characters: int = DEFAULT_REPLY_CHARACTERS,
         credentials: Credentials | None = None,
         allow_private: bool = False,
+        allow_recurring: bool = False,
     ) -> None:
         self.tool_budget = tool_budget
         self.replies = Replies(max_characters)
         self.credentials = credentials
         self.allow_private = allow_private
+        self.allow_recurring = allow_recurring
 
     async def call(
         self, tool: Tool, arguments: Data, listeners: Iterable[Callable[[Event], None]] = ()
@@ -153,7 +165,11 @@ class Toolbox:
         try:
             request = tool.prepare(arguments_for(arguments, tool.schema))
             result = await self.tool_budget.run(
-                request, self.credentials, listeners=listeners, allow_private=self.allow_private
+                request,
+                self.credentials,
+                listeners=listeners,
+                allow_private=self.allow_private,
+                allow_recurring=self.allow_recurring,
             )
         except BlockError as error:
             return self.refusal(error)

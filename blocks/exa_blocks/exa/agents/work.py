@@ -42,7 +42,12 @@ async def start(
     """Create a run once, and wait for it if there is a `poll`. `asked` are exa-py's arguments."""
     runs = exa.runs
     job = RemoteJob(
-        exa, "agent run", lambda: PagedList(runs.list), runs.cancel, _ending, ceiling=ceiling
+        exa,
+        "agent run",
+        lambda: PagedList(runs.list),
+        lambda id: as_json(runs.cancel(id)),
+        _ending,
+        ceiling=ceiling,
     )
     async with _wait_for_room(exa.ctx), job.reserved():
         run = await job.start(lambda marked: runs.create(**asked, metadata=marked), labels)

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections import Counter
-from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable, Mapping
+from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from decimal import Decimal
 from hashlib import sha256
@@ -23,17 +22,19 @@ if TYPE_CHECKING:
 
 MARK = "exa_blocks_request"
 """The metadata field by which a job is found again when the reply to its creation was lost."""
-_TOKEN_PRICE = Decimal("0.000001")
-"""Reserved for a job of unknown price, so that none is created once the cap is spent."""
 _MAX_CANCEL_SECONDS = 10
+CreateJob = Callable[[Json], Awaitable[BaseModel]]
+"""Is given the metadata to send."""
+CancelJob = Callable[[str], Awaitable[Json]]
+"""Is given the job's id, and returns the job as it then is."""
 
 
 class JobEnding(NamedTuple):
     cancelled: bool
     usd: Decimal | None
-    """The cost that Exa reports, if it does."""
-    counts: Mapping[str, int] | None = None
-    """The work that Exa bills apart. None if it is what was expected."""
+    """What it cost, if that is known."""
+    estimated: bool = False
+    """True if `usd` is worked out from a price, and not reported by Exa."""
 
 
 class _StartedJobs(WeakValueDictionary[str, "RemoteJob"]):
@@ -43,20 +44,18 @@ class _StartedJobs(WeakValueDictionary[str, "RemoteJob"]):
 class RemoteJob:
     """The job that a firing creates at Exa. It is created once, however often the run is resumed.
 
-    `what` names its kind in messages, `existing` lists Exa's jobs of that kind, and `cancel` takes
-    an id. `ending` gets the job as it was created and as it is now, and returns None while it goes
-    on. Until then, the bill holds the most that it can cost: `ceiling` in dollars, and the
-    `expected` counts of work that Exa bills apart.
+    `what` names its kind in messages, and `existing` lists Exa's jobs of that kind. `ending` gets
+    the job as it was created and as it is now, and returns None while it goes on. Until then, the
+    bill holds `ceiling`, the most that it can cost.
 
     `memo` is what the journal keeps of the job, under these keys:
 
     - `attempt`: how many earlier jobs of this firing were discarded or cancelled
-    - `billed`: the work that Exa bills apart for those
     - `mark`: the mark in its metadata, once the create has been sent
     - `made`: the job as Exa first showed it
-    - `failed`: true if the create got a server error, and no job was found afterwards
+    - `failed`: true if Exa was unavailable for the create, and no job was found afterwards
     - `charged`: the dollars on the bill for it
-    - `final`: the work that Exa bills apart for it, once it has ended
+    - `ended`: true once those dollars are final
     """
 
     def __init__(
@@ -64,23 +63,19 @@ class RemoteJob:
         exa: ExaClient,
         what: str,
         existing: Callable[[], AsyncIterable[Json]],
-        cancel: Callable[[str], Awaitable[BaseModel]] | None = None,
+        cancel: CancelJob | None = None,
         ending: Callable[[Json, Json], JobEnding | None] = lambda made, now: None,
         *,
         ceiling: Decimal = ZERO,
-        expected: Mapping[str, int] | None = None,
     ) -> None:
         self._exa, self._ctx, self._what = exa, exa.ctx, what
         self._existing, self._cancel, self._ending = existing, cancel, ending
-        self._ceiling, self._expected = ceiling, expected or {}
-        self.memo: Json = exa.ctx.recall("job") or {"attempt": 0}
+        self._ceiling = ceiling
+        self.memo = _recall_memo(exa.ctx)
         self._charged = Decimal(self.memo.get("charged", 0))
-        self._counted: Mapping[str, int] = {}
-        unbilled = ZERO if "final" in self.memo else max(ZERO, ceiling - self._charged)
+        unbilled = ZERO if "ended" in self.memo else max(ZERO, ceiling - self._charged)
         self._reservation = exa.ctx.spending(unbilled)
         self._withdraw_cancel = exa.ctx.on_cancel(self._cancel_at_exa) if cancel else lambda: None
-        for earlier, count in self.memo.get("billed", {}).items():
-            exa.ctx.billed_elsewhere(earlier, count)
 
     @staticmethod
     def was_sent(ctx: Context) -> bool:
@@ -88,29 +83,41 @@ class RemoteJob:
         return "mark" in (ctx.recall("job") or {})
 
     @staticmethod
+    def was_made(ctx: Context) -> bool:
+        """Whether this firing had seen its job at Exa before the run was resumed."""
+        return "made" in (ctx.recall("job") or {})
+
+    @staticmethod
     def report_state(ctx: Context, id: str, now: Json) -> None:
         """Settle the job with this id if `now` shows its end, whichever node started it."""
         if job := ctx.run_state(_StartedJobs).get(id):
             job._settle_if_ended(now, recreate=job._ctx is ctx)
 
-    async def start(
-        self, create: Callable[[Json], Awaitable[BaseModel]], labels: Json | None
-    ) -> Json:
+    async def start(self, create: CreateJob, labels: Json | None) -> Json:
         """Create the job, or take up an earlier attempt's, and return it as Exa first showed it.
 
-        `create` is given the metadata to send: `labels` and the job's mark.
+        Call it within `reserved`. The job's metadata are `labels` and its mark.
+        """
+        return await self._take_up() or await self._create(create, labels)
+
+    async def start_and_bill(self, create: CreateJob, labels: Json | None) -> Json:
+        """Like `start`, but the ceiling goes on the bill at once, and the job's end corrects it.
+
+        So no reservation is held while the firing gives rows. A job that exists needs none.
         """
         try:
-            if made := await self._find_created():
-                message = f"Took up the {self._what} that this run had created."
-                self._ctx.notice("reattached", message)
-            else:
-                made = await self._create(create, {**(labels or {}), MARK: self._mark()})
-        finally:
-            if not self._ceiling:
+            made = await self._take_up()
+        except BaseException:
+            self._bill_worst_case()
+            raise
+        if made:
+            self._bill_worst_case()
+            return made
+        async with self._reservation:
+            try:
+                return await self._create(create, labels)
+            finally:
                 self._bill_worst_case()
-        self._ctx.run_state(_StartedJobs)[made["id"]] = self
-        return made
 
     @asynccontextmanager
     async def reserved(self) -> AsyncIterator[None]:
@@ -118,9 +125,8 @@ class RemoteJob:
         async with self._reservation:
             try:
                 yield
-            finally:
-                if not self._ctx.stopping:  # else `_cancel_at_exa` bills what it really cost
-                    self._bill_worst_case()
+            finally:  # if the run is stopping, `_cancel_at_exa` may yet learn the exact cost
+                self._bill_worst_case(estimated=not self._ctx.stopping)
 
     def note(self, **facts: object) -> None:
         """Add to `memo`, and write it to the journal."""
@@ -130,20 +136,26 @@ class RemoteJob:
     def discard(self) -> None:
         """Take the job off the bill, since it turned out not to exist at Exa."""
         self._charge(ZERO)
-        self._count_billed_apart({})
         self._allow_recreation()
 
     def _allow_recreation(self) -> None:
         """Let a resumed run create the job anew. What this one cost stays on the bill."""
-        billed = Counter(self.memo.get("billed")) + Counter(self._counted)
-        self.memo = {"attempt": self.memo["attempt"] + 1, "billed": dict(billed)}
-        self._charged, self._counted = ZERO, {}
+        self.memo = {"attempt": self.memo["attempt"] + 1}
+        self._charged = ZERO
         self.note()
 
-    async def _create(self, create: Callable[[Json], Awaitable[BaseModel]], labels: Json) -> Json:
-        if not self._ceiling:
-            async with self._ctx.spending(_TOKEN_PRICE):
-                pass
+    async def _take_up(self) -> Json | None:
+        if made := await self._find_created():
+            self._ctx.notice("reattached", f"Took up the {self._what} that this run had created.")
+            self._ctx.run_state(_StartedJobs)[made["id"]] = self
+        return made
+
+    async def _create(self, create: CreateJob, labels: Json | None) -> Json:
+        made = await self._send(create, {**(labels or {}), MARK: self._mark()})
+        self._ctx.run_state(_StartedJobs)[made["id"]] = self
+        return made
+
+    async def _send(self, create: CreateJob, labels: Json) -> Json:
         self._exa.on_intent = self._note_intent
         try:
             made = await as_json(create(labels))
@@ -156,7 +168,7 @@ class RemoteJob:
             with suppress(ProviderError):
                 if found := await self._find_created():
                     return found
-                self.note(failed=(error.status or 0) >= 500)
+                self.note(failed=error.status == 503)  # after any other, it may yet appear
             advice = f"Exa may have created the {self._what}: resume the run to look for it."
             raise ProviderError(f"{error.message} {advice}", error.code, error.status) from None
         self.note(made=made)
@@ -189,9 +201,9 @@ class RemoteJob:
 
     async def _cancel_at_exa(self) -> None:
         try:
-            if self._cancel and "final" not in self.memo and (made := await self._find_created()):
+            if self._cancel and "ended" not in self.memo and (made := await self._find_created()):
                 async for _ in Poll(self._ctx, _MAX_CANCEL_SECONDS):
-                    if ending := self._settle_if_ended(await as_json(self._cancel(made["id"]))):
+                    if ending := self._settle_if_ended(await self._cancel(made["id"])):
                         if ending.cancelled:
                             message = f"Cancelled the {self._what} {made['id']} at Exa."
                             self._ctx.notice("job_cancelled", message)
@@ -207,23 +219,24 @@ class RemoteJob:
         """
         if "made" not in self.memo or not (ending := self._ending(self.memo["made"], now)):
             return None
-        if "mark" in self.memo:  # a replayed create has none, and costs nothing
-            counts = self._expected if ending.counts is None else ending.counts
-            self.memo = {**self.memo, "final": dict(counts)}
-            self._charge(self._ceiling if ending.usd is None else ending.usd, ending.usd is None)
-            self._count_billed_apart(counts)
+        # A replayed create has no mark, and costs nothing.
+        if "mark" in self.memo and "ended" not in self.memo:
+            self.memo = {**self.memo, "ended": True}
+            if ending.usd is None:
+                self._charge(self._ceiling, estimated=True)
+            else:
+                self._charge(ending.usd, ending.estimated)
         self._withdraw_cancel()
         if ending.cancelled and recreate:
             self._allow_recreation()
         return ending
 
-    def _bill_worst_case(self) -> None:
+    def _bill_worst_case(self, *, estimated: bool = True) -> None:
         """Bill the most, unless the job's end is known or there surely is no job."""
-        if "final" in self.memo:
-            self._count_billed_apart(self.memo["final"])
-        elif "mark" in self.memo and not self.memo.get("failed"):
-            self._charge(self._ceiling, estimated=True)
-            self._count_billed_apart(self._expected)
+        if "ended" in self.memo:
+            return
+        if "mark" in self.memo and not self.memo.get("failed"):
+            self._charge(self._ceiling, estimated and self._ceiling > 0)
         elif "charged" in self.memo:
             self._charge(ZERO)
 
@@ -233,15 +246,17 @@ class RemoteJob:
         self.memo = {**self.memo, "charged": str(total)}
         self._reservation.settle(due, estimated, "job", self.memo)
 
-    def _count_billed_apart(self, counts: Mapping[str, int]) -> None:
-        """Bring the work that the bill shows as billed apart to `counts`."""
-        for what in {**self._counted, **counts}:
-            if change := counts.get(what, 0) - self._counted.get(what, 0):
-                self._ctx.billed_elsewhere(what, change)
-        self._counted = counts
-        if counts:
-            message = "Exa bills Websets apart, and the cap cannot limit what one costs."
-            self._ctx.notice("billed_elsewhere", message)
+
+def _recall_memo(ctx: Context) -> Json:
+    """The firing's memo, also from release 0.1.0, which counted a Webset's work and set no price.
+
+    There `final` has the counts of a job that has ended, and is empty if its dollars are known.
+    `billed` has those of the firing's cancelled jobs.
+    """
+    memo: Json = ctx.recall("job") or {"attempt": 0}
+    for what, count in memo.get("billed", {}).items():
+        ctx.billed_elsewhere(what, count)
+    return {**memo, "ended": True} if memo.get("final") == {} else memo
 
 
 def without_mark(metadata: Json | None) -> Json:

@@ -1,12 +1,14 @@
 """Blocks for enrichments: the columns that Exa fills in for each item of a Webset."""
 
 from collections.abc import Mapping
+from decimal import Decimal
 from functools import partial
 from typing import Self
 
 from pydantic import model_validator
 
 from block_runtime import Estimate, SchemaField
+from block_runtime.plugin import ZERO
 from exa_blocks.exa.remote.blocks import (
     Id,
     Metadata,
@@ -26,11 +28,11 @@ from exa_blocks.exa.remote.client import (
 from exa_blocks.exa.remote.jobs import RemoteJob
 from exa_blocks.exa.remote.polling import Poll
 from exa_blocks.exa.settings import Query, advanced
-from exa_blocks.exa.websets import base, billing, shapes
+from exa_blocks.exa.websets import base, billing, orders, shapes
 from exa_blocks.exa.websets.base import RUNNING, OfWebset, WebsetBlock, example
 from exa_blocks.exa.websets.pins import outputs
 from exa_blocks.exa.websets.shapes import BUSY, enrichment_pins
-from exa_blocks.exa.websets.watch import WebsetWatch, items_of, jobs_of, read_webset
+from exa_blocks.exa.websets.watch import WebsetWatch, items_of, jobs_of
 
 _EXAMPLE_INPUTS = {"description": "How it cancels"}
 _STARTED = (RUNNING, ("exa.websets.create_enrichment", _EXAMPLE_INPUTS))
@@ -50,13 +52,28 @@ async def _enriched_items(exa: ExaClient, webset_id: str, id: str) -> list[Json]
     ]
 
 
-async def _expected_item_count(exa: ExaClient, webset_id: str) -> int:
-    """The items that a Webset has, and those that its unfinished searches may yet find."""
-    searches = shapes.list_in(await read_webset(exa, webset_id), "searches")
-    unfinished = [search for search in searches if search.get("status") in BUSY]
-    requested = sum(search.get("count") or 0 for search in unfinished)
-    present = len([1 async for _ in items_of(exa, webset_id)])
-    return present + requested - shapes.found_count(*unfinished)
+async def _cancel(exa: ExaClient, webset_id: str, id: str) -> Json:
+    """Cancel an enrichment, and count the values that Exa still bills for it."""
+    cancel = exa.websets.enrichments.cancel(path_segment(webset_id), path_segment(id))
+    enrichment = await as_json(cancel)
+    if enrichment.get("status") != "canceled":
+        return enrichment
+    items = [shapes.item(item, {}) async for item in items_of(exa, webset_id)]
+    filled = sum(item.enrichments.get(id, {}).get("status") == "completed" for item in items)
+    return enrichment | {billing.VALUES_FILLED: filled}
+
+
+async def _bill_dearer_format(exa: ExaClient, inputs: OfEnrichment, format: str) -> None:
+    """Bill the difference in price for every item, as Exa does not say which it does anew."""
+    before = await as_json(exa.websets.enrichments.get(*inputs.path_ids))
+    extra = billing.value_credits(format) - billing.value_credits(before.get("format"))
+    if extra > 0:
+        order = await orders.enrichment_order(exa, inputs.webset_id, extra)
+        usd = billing.credit_price(exa.ctx) * order.max_credits
+        unbilled = max(ZERO, usd - Decimal(exa.ctx.recall("charged") or 0))
+        async with exa.ctx.spending(unbilled) as reservation:
+            if unbilled:
+                reservation.settle(unbilled, True, "charged", str(usd))
 
 
 def _items_until_done(watch: WebsetWatch, id: str) -> PinValues:
@@ -96,18 +113,18 @@ class ExaCreateEnrichmentBlock(WebsetBlock):
         client, webset = exa.websets.enrichments, path_segment(inputs.webset_id)
         body = base.enrichment(inputs.description, inputs.format, inputs.options)
         labels = (inputs.metadata or {}) | without_empty(title=inputs.title)
-        items = await _expected_item_count(exa, inputs.webset_id)
-        job = RemoteJob(
-            exa,
-            "enrichment",
-            lambda: jobs_of(exa, inputs.webset_id, "enrichments"),
-            partial(client.cancel, webset),
-            partial(billing.ending, 1),
-            expected={billing.VALUES: items},
-        )
-        made = await job.start(
-            lambda marked: client.create(webset, body | {"metadata": marked}), labels
-        )
+        credits = billing.value_credits(inputs.format)
+        async with orders.one_at_a_time(exa, inputs.webset_id):
+            job = await orders.priced_job(
+                exa,
+                "enrichment",
+                partial(orders.enrichment_order, exa, inputs.webset_id, credits),
+                lambda: jobs_of(exa, inputs.webset_id, "enrichments"),
+                partial(_cancel, exa, inputs.webset_id),
+            )
+            made = await job.start_and_bill(
+                lambda marked: client.create(webset, body | {"metadata": marked}), labels
+            )
         if not inputs.wait_for_completion:
             yield enrichment_pins(made)
             return
@@ -120,7 +137,9 @@ class ExaCreateEnrichmentBlock(WebsetBlock):
         yield enrichment_pins(enrichment) | watch.wait_pins(enrichment) | {"items_enriched": count}
 
     def estimate(self, inputs: Input, unknown: Mapping[str, int | None]) -> Estimate:
-        return billing.estimate({billing.VALUES: None})
+        credits = billing.value_credits("email" if "format" in unknown else inputs.format)
+        order = billing.Order(column_credits=credits, present=1)
+        return billing.estimate(order, left_out="the Webset's items beyond the first")
 
 
 class ExaGetEnrichmentBlock(WebsetBlock):
@@ -160,9 +179,17 @@ class ExaUpdateEnrichmentBlock(WebsetBlock):
         changes = base.enrichment(inputs.description, inputs.format, inputs.options)
         changes |= inputs.model_dump(include={"metadata"}, exclude_none=True)
         webset, id = inputs.path_ids
-        await exa.websets.enrichments.update(webset, id, changes)  # its reply is empty
+        async with orders.one_at_a_time(exa, inputs.webset_id):
+            if inputs.format:
+                await _bill_dearer_format(exa, inputs, inputs.format)
+            await exa.websets.enrichments.update(webset, id, changes)  # its reply is empty
         changed = await as_json(exa.websets.enrichments.get(webset, id))
         return enrichment_pins(changed) | {"success": "true"}
+
+    def estimate(self, inputs: Input, unknown: Mapping[str, int | None]) -> Estimate:
+        if "format" in unknown or billing.value_credits(inputs.format) > billing.VALUE_CREDITS:
+            return billing.estimate(billing.Order(), left_out="a dearer format, for every item")
+        return Estimate(1)
 
 
 class ExaCancelEnrichmentBlock(WebsetBlock):
@@ -174,7 +201,9 @@ class ExaCancelEnrichmentBlock(WebsetBlock):
     Output = outputs("enrichment_id status items_enriched_before_cancel success")
 
     async def fetch(self, inputs: OfEnrichment, exa: ExaClient) -> Json:
-        pins = enrichment_pins(await as_json(exa.websets.enrichments.cancel(*inputs.path_ids)))
+        enrichment = await _cancel(exa, inputs.webset_id, inputs.enrichment_id)
+        RemoteJob.report_state(exa.ctx, enrichment["id"], enrichment)
+        pins = enrichment_pins(enrichment)
         values = await _enriched_items(exa, inputs.webset_id, inputs.enrichment_id)
         return pins | {"items_enriched_before_cancel": len(values), "success": "true"}
 

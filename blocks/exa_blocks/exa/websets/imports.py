@@ -23,7 +23,7 @@ from exa_blocks.exa.remote.blocks import (
 from exa_blocks.exa.remote.client import ExaClient, Json, PagedList, as_json, confirm_deletion
 from exa_blocks.exa.remote.jobs import RemoteJob
 from exa_blocks.exa.settings import Query, advanced
-from exa_blocks.exa.websets import base, billing, shapes
+from exa_blocks.exa.websets import base, billing, orders, shapes
 from exa_blocks.exa.websets.base import WebsetBlock, example
 from exa_blocks.exa.websets.pins import outputs
 
@@ -112,6 +112,8 @@ class ExaCreateImportBlock(WebsetBlock):
         def _can_be_sent(self) -> Self:
             if not base.entity(self.entity_type, self.entity_description):
                 raise ValueError("an import needs an entity_type other than auto")
+            if self.csv_data is None:  # in an estimate, where a link brings it later
+                return self
             if len(self.csv_data.encode()) > _MAX_CSV_BYTES:
                 raise ValueError("csv_data is over Exa's limit of 50 MB: split it")
             _parse_csv(self.csv_data, self.column)
@@ -134,9 +136,12 @@ class ExaCreateImportBlock(WebsetBlock):
             "entity": base.entity(inputs.entity_type, inputs.entity_description),
             "csv": {"identifier": inputs.column},
         }
-        expected = {billing.IMPORTED: len(rows) - 1}
-        job = RemoteJob(exa, "import", lambda: PagedList(imports.list), expected=expected)
-        made = await job.start(
+
+        async def count() -> billing.Order:
+            return billing.Order(imported_rows=len(rows) - 1)
+
+        job = await orders.priced_job(exa, "import", count, lambda: PagedList(imports.list))
+        made = await job.start_and_bill(
             lambda labels: imports.create(body | {"metadata": labels}), inputs.metadata
         )
         if not made.get("uploadUrl"):
@@ -149,14 +154,21 @@ class ExaCreateImportBlock(WebsetBlock):
         if not job.memo.get("uploaded"):
             await _upload(exa, made["uploadUrl"], file)
             job.note(uploaded=True)
-        pins = _import_pins(made | await as_json(imports.get(made["id"])))
+        now = made | await as_json(imports.get(made["id"]))
+        RemoteJob.report_state(exa.ctx, made["id"], now)
+        pins = _import_pins(now)
         if pins["status"] == "failed":
             reason = pins.get("failed_message") or pins.get("failed_reason")
             raise BlockError(f"The import {made['id']} failed at Exa: {reason}", "job_failed")
         return pins
 
     def estimate(self, inputs: Input, unknown: Mapping[str, int | None]) -> Estimate:
-        return billing.estimate({billing.IMPORTED: None})
+        if "csv_data" in unknown:
+            return billing.estimate(
+                billing.Order(imported_rows=1), left_out="rows beyond the first"
+            )
+        rows = len(_parse_csv(inputs.csv_data, inputs.column)) - 1
+        return billing.estimate(billing.Order(imported_rows=rows))
 
 
 class ExaGetImportBlock(WebsetBlock):

@@ -28,11 +28,14 @@ from exa_blocks.exa.remote.client import (
 )
 from exa_blocks.exa.remote.jobs import RemoteJob
 from exa_blocks.exa.settings import advanced
-from exa_blocks.exa.websets import base, billing
+from exa_blocks.exa.websets import base, orders
 from exa_blocks.exa.websets.base import RUNNING, OfWebset, WebsetBlock, example
+from exa_blocks.exa.websets.earlier_monitor import earlier_monitor
 from exa_blocks.exa.websets.pins import outputs
 from exa_blocks.exa.websets.watch import read_webset
 
+_MONITORED = "Exa Websets items in each run of a monitor"
+_NOTE = "Exa bills each run of a monitor until you stop it, so this needs --allow-recurring."
 _WEEKLY = {"cron_expression": "0 9 * * 1"}
 _STARTED = (RUNNING, ("exa.websets.create_monitor", _WEEKLY))
 
@@ -110,17 +113,24 @@ class ExaCreateMonitorBlock(WebsetBlock):
             "cadence": {"cron": inputs.cron_expression, "timezone": inputs.timezone},
             "behavior": {"type": "search", "config": search},
         }
-        existing = partial(monitors.list, webset_id=webset)
-        expected = {billing.MONITORED: inputs.search_count}
-        job = RemoteJob(exa, "monitor", lambda: PagedList(existing), expected=expected)
-        made = await job.start(
-            lambda labels: monitors.create(body | {"metadata": labels}), inputs.metadata
-        )
+        async with orders.one_at_a_time(exa, webset):
+            if not RemoteJob.was_sent(exa.ctx):
+                if earlier := await earlier_monitor(exa, body):
+                    return _monitor_pins(earlier)
+                orders.require_recurring(exa.ctx, "A monitor")
+            existing = partial(monitors.list, webset_id=webset)
+            job = RemoteJob(exa, "monitor", lambda: PagedList(existing))
+            made = await job.start_and_bill(
+                lambda labels: monitors.create(body | {"metadata": labels}), inputs.metadata
+            )
+        exa.ctx.billed_elsewhere(_MONITORED, inputs.search_count)
+        message = f"Exa bills each run of the monitor {made['id']}, outside any cap."
+        exa.ctx.notice("recurring", f"{message} Stop it with exa.websets.delete_monitor.")
         return _monitor_pins(made)
 
     def estimate(self, inputs: Input, unknown: Mapping[str, int | None]) -> Estimate:
         items = None if "search_count" in unknown else inputs.search_count
-        return billing.estimate({billing.MONITORED: items})
+        return Estimate(1, note=_NOTE, elsewhere={_MONITORED: items}, recurring=True)
 
 
 class ExaGetMonitorBlock(WebsetBlock):
@@ -174,13 +184,23 @@ class ExaUpdateMonitorBlock(WebsetBlock):
     async def fetch(self, inputs: Input, exa: ExaClient) -> Json:
         changes = without_empty(status="disabled" if inputs.status == "paused" else inputs.status)
         changes |= inputs.model_dump(include={"metadata"}, exclude_none=True)
+        if inputs.status == "enabled":
+            orders.require_recurring(exa.ctx, "A monitor")
         if cadence := without_empty(cron=inputs.cron_expression, timezone=inputs.timezone):
             before = await as_json(exa.websets.monitors.get(*inputs.path_ids))
             changes["cadence"] = before["cadence"] | cadence
+            stays_on = (changes.get("status") or before.get("status")) == "enabled"
+            if stays_on and inputs.cron_expression not in (None, before["cadence"].get("cron")):
+                orders.require_recurring(exa.ctx, "A monitor's new schedule")
         changed = await as_json(
             exa.websets.monitors.update(path_segment(inputs.monitor_id), changes)
         )
         return _monitor_pins(changed) | {"success": "true"}
+
+    def estimate(self, inputs: Input, unknown: Mapping[str, int | None]) -> Estimate:
+        if inputs.status != "enabled":
+            return Estimate(1)
+        return Estimate(1, note=_NOTE, elsewhere={_MONITORED: None}, recurring=True)
 
 
 class ExaDeleteMonitorBlock(WebsetBlock):

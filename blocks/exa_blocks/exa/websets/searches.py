@@ -21,7 +21,7 @@ from exa_blocks.exa.remote.client import ExaClient, Json, as_json, path_segment,
 from exa_blocks.exa.remote.jobs import RemoteJob
 from exa_blocks.exa.remote.polling import Poll
 from exa_blocks.exa.settings import Query, advanced
-from exa_blocks.exa.websets import base, billing
+from exa_blocks.exa.websets import base, billing, orders
 from exa_blocks.exa.websets.base import RUNNING, OfWebset, WebsetBlock, example
 from exa_blocks.exa.websets.pins import outputs
 from exa_blocks.exa.websets.shapes import BUSY, search_pins
@@ -67,25 +67,26 @@ class _SearchCreatingBlock(WebsetBlock):
         searches, webset, body = exa.websets.searches, path_segment(inputs.webset_id), inputs.body()
         if inputs.behavior == "merge":
             exa.ctx.notice("translated", "Exa has no behavior merge, so append was sent.")
-        enrichments = jobs_of(exa, inputs.webset_id, "enrichments")
-        columns = sum([each.get("status") != "canceled" async for each in enrichments])
-        job = RemoteJob(
-            exa,
-            "search",
-            lambda: jobs_of(exa, inputs.webset_id, "searches"),
-            partial(searches.cancel, webset),
-            partial(billing.ending, columns),
-            expected=billing.counts(inputs.count, columns),
-        )
-        made = await job.start(
-            lambda labels: searches.create(webset, body | {"metadata": labels}),
-            body.get("metadata"),
-        )
+        async with orders.one_at_a_time(exa, inputs.webset_id):
+            job = await orders.priced_job(
+                exa,
+                "search",
+                partial(orders.search_order, exa, inputs.webset_id, inputs.count),
+                lambda: jobs_of(exa, inputs.webset_id, "searches"),
+                lambda id: as_json(searches.cancel(webset, id)),
+            )
+            made = await job.start_and_bill(
+                lambda labels: searches.create(webset, body | {"metadata": labels}),
+                body.get("metadata"),
+            )
         return job, made
 
     def estimate(self, inputs: _NewSearch, unknown: Mapping[str, int | None]) -> Estimate:
-        items = None if "count" in unknown else inputs.count
-        return billing.estimate({billing.ITEMS: items, billing.VALUES: None})
+        order, left_out = billing.Order(inputs.count), "the Webset's enrichments of the new items"
+        if "count" in unknown:
+            more = f"items beyond the first {inputs.count}"
+            return billing.estimate(order, left_out=f"{more}, {left_out}")
+        return billing.estimate(order, items=inputs.count, left_out=left_out)
 
 
 def _items_until_done(watch: WebsetWatch, id: str) -> PinValues:
@@ -188,7 +189,9 @@ class ExaCancelWebsetSearchBlock(WebsetBlock):
     Output = outputs("search_id status items_found_before_cancel success")
 
     async def fetch(self, inputs: OfSearch, exa: ExaClient) -> Json:
-        pins = search_pins(await as_json(exa.websets.searches.cancel(*inputs.path_ids)))
+        search = await as_json(exa.websets.searches.cancel(*inputs.path_ids))
+        RemoteJob.report_state(exa.ctx, search["id"], search)
+        pins = search_pins(search)
         return pins | {"items_found_before_cancel": pins["items_found"], "success": "true"}
 
 

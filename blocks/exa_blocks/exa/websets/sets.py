@@ -31,24 +31,23 @@ from exa_blocks.exa.remote.client import (
 from exa_blocks.exa.remote.jobs import RemoteJob
 from exa_blocks.exa.remote.polling import Poll
 from exa_blocks.exa.settings import Query, advanced
-from exa_blocks.exa.websets import base, billing, shapes
+from exa_blocks.exa.websets import base, billing, orders, shapes
 from exa_blocks.exa.websets.base import RUNNING, OfWebset, WebsetBlock, example
 from exa_blocks.exa.websets.pins import outputs
 from exa_blocks.exa.websets.shapes import list_in, webset_pins
-from exa_blocks.exa.websets.watch import WebsetWatch, is_idle
+from exa_blocks.exa.websets.watch import WebsetWatch, is_idle, settle_ended_jobs
 
 
 async def _create(exa: ExaClient, body: Json) -> tuple[RemoteJob, Json]:
-    websets, columns = exa.websets, len(list_in(body, "enrichments"))
-    job = RemoteJob(
+    websets = exa.websets
+    job = await orders.priced_job(
         exa,
         "Webset",
+        partial(orders.webset_order, exa, body),
         lambda: PagedList(websets.list),
-        websets.cancel,
-        partial(billing.ending, columns),
-        expected=billing.counts(body.get("search", {}).get("count", 0), columns),
+        lambda id: as_json(websets.cancel(id)),
     )
-    made = await job.start(
+    made = await job.start_and_bill(
         lambda labels: websets.create(body | {"metadata": labels}), body.get("metadata")
     )
     return job, made
@@ -128,6 +127,17 @@ class ExaCreateWebsetBlock(WebsetBlock):
                 **{"import": base.sources(self.import_sources, self.import_types)},
             )
 
+        def max_column_credits(self, unknown: Mapping[str, int | None]) -> int | None:
+            """The most that the enrichments add to each item's price, if their number is known."""
+            columns = unknown.get("enrichment_descriptions", len(self.enrichment_descriptions))
+            if columns is None:
+                return None
+            if "enrichment_formats" in unknown:
+                return columns * billing.CONTACT_CREDITS
+            formats = self.enrichment_formats[:columns]
+            unformatted = billing.VALUE_CREDITS * (columns - len(formats))
+            return sum(map(billing.value_credits, formats)) + unformatted
+
     async def stream(self, inputs: Input, exa: ExaClient) -> PinValues:
         try:
             job, made = await _create(exa, inputs.body())
@@ -151,15 +161,18 @@ class ExaCreateWebsetBlock(WebsetBlock):
         )
 
     def estimate(self, inputs: Input, unknown: Mapping[str, int | None]) -> Estimate:
-        items = None if "search_count" in unknown else inputs.search_count or 10
-        columns = unknown.get("enrichment_descriptions", len(inputs.enrichment_descriptions))
-        if columns == 0:
-            values = 0
-        elif columns is None or items is None:
-            values = None
-        else:
-            values = columns * items
-        return billing.estimate({billing.ITEMS: items, billing.VALUES: values})
+        count = inputs.search_count or 10
+        columns = inputs.max_column_credits(unknown)
+        left_out = {
+            f"items beyond the first {count}": "search_count" in unknown,
+            "the enrichments": columns is None,
+            "the imported items": inputs.import_sources or "import_sources" in unknown,
+        }
+        return billing.estimate(
+            billing.Order(count, columns or 0),
+            items=None if "search_count" in unknown else count,
+            left_out=", ".join(part for part, applies in left_out.items() if applies),
+        )
 
 
 class ExaCreateOrFindWebsetBlock(WebsetBlock):
@@ -197,8 +210,11 @@ class ExaCreateOrFindWebsetBlock(WebsetBlock):
         return webset_pins(await as_json(exa.websets.get(address))) | {"was_created": False}
 
     def estimate(self, inputs: Input, unknown: Mapping[str, int | None]) -> Estimate:
-        items = None if "search_count" in unknown else inputs.search_count
-        return billing.estimate({billing.ITEMS: items})
+        if not (inputs.search_query or "search_query" in unknown):
+            return Estimate(1)
+        count = inputs.search_count
+        left_out = f"items beyond the first {count}" if "search_count" in unknown else ""
+        return billing.estimate(billing.Order(count), left_out=left_out)
 
 
 class ExaGetWebsetBlock(WebsetBlock):
@@ -256,9 +272,9 @@ class ExaCancelWebsetBlock(WebsetBlock):
     Output = outputs("webset_id status external_id success")
 
     async def fetch(self, inputs: OfWebset, exa: ExaClient) -> Json:
-        return webset_pins(await as_json(exa.websets.cancel(*inputs.path_ids))) | {
-            "success": "true"
-        }
+        webset = await as_json(exa.websets.cancel(*inputs.path_ids))
+        settle_ended_jobs(exa, webset)
+        return webset_pins(webset) | {"success": "true"}
 
 
 class ExaDeleteWebsetBlock(WebsetBlock):

@@ -35,6 +35,12 @@ async def read_webset(exa: ExaClient, webset_id: str) -> Json:
     return await as_json(exa.websets.get(path_segment(webset_id)))
 
 
+def settle_ended_jobs(exa: ExaClient, webset: Json) -> None:
+    """Correct the bill for the run's jobs that this state of their Webset shows as ended."""
+    for each in (webset, *shapes.jobs(webset)):
+        RemoteJob.report_state(exa.ctx, each["id"], webset)
+
+
 async def jobs_of(exa: ExaClient, webset_id: str, kind: str) -> AsyncIterator[Json]:
     for job in list_in(await read_webset(exa, webset_id), kind):
         yield job
@@ -98,8 +104,7 @@ class WebsetWatch:
     def check(self, what: str, *jobs: Json) -> None:
         """Fail the firing unless the wait ended in time, and these jobs ended well."""
         self.poll.check(what)
-        for each in (self.webset, *shapes.jobs(self.webset)):
-            RemoteJob.report_state(self._exa.ctx, each["id"], self.webset)
+        settle_ended_jobs(self._exa, self.webset)
         for job in jobs:
             if "query" in job and job.get("status") == "completed" and not shapes.found_count(job):
                 self._exa.ctx.notice("no_results", "Exa found no item that meets the criteria.")

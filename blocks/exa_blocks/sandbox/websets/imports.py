@@ -7,7 +7,7 @@ import time
 from exa_blocks.sandbox.refusal import HttpRefusal
 from exa_blocks.sandbox.service import Json, SandboxRequest, SandboxResponse, stateful
 from exa_blocks.sandbox.store import iso_time
-from exa_blocks.sandbox.websets import rules
+from exa_blocks.sandbox.websets import prices, rules
 from exa_blocks.sandbox.websets.rules import sent_fields, websets
 
 
@@ -37,6 +37,7 @@ def upload(request: SandboxRequest) -> SandboxResponse:
     if request.key:
         raise HttpRefusal(400, "An upload URL takes no API key")
     found = _in_path(request)
+    billed_rows = len(found["_urls"])
     try:
         rows = list(filter(None, csv.reader(io.StringIO(request.body.decode(), newline=""))))
         names = [row[found["_column"]].strip() for row in rows[1:]]
@@ -48,7 +49,7 @@ def upload(request: SandboxRequest) -> SandboxResponse:
         urls = [name if "://" in name else f"https://{'-'.join(name.split())}" for name in names]
         outcome = {"status": "completed", "_urls": urls}
     request.store.change(found, outcome)
-    return SandboxResponse({})
+    return SandboxResponse({}, (len(found["_urls"]) - billed_rows) * prices.IMPORTED_ROW)
 
 
 @websets.route("GET", "/imports")

@@ -34,7 +34,7 @@ def create(request: SandboxRequest) -> SandboxResponse:
         webset.add_search(asked.search)
     for enrichment in asked.enrichments:
         webset.add_enrichment(enrichment)
-    return SandboxResponse(webset.as_reply(), status=201)
+    return SandboxResponse(webset.as_reply(), webset.usd, status=201)
 
 
 @websets.route("POST", "/websets/preview")
@@ -85,28 +85,28 @@ def update(request: SandboxRequest) -> SandboxResponse:
 @websets.route("DELETE", _WEBSET_PATH)
 @stateful
 def delete(request: SandboxRequest) -> SandboxResponse:
-    reply = SandboxWebset.named(request).as_reply()
+    webset = SandboxWebset.named(request)
+    reply = webset.as_reply()
+    webset.cancel_all()
     for gone in (reply, *reply["monitors"]):
         request.store.delete(gone["id"])
-    return SandboxResponse(reply)
+    return SandboxResponse(reply, webset.usd)
 
 
 @websets.route("POST", f"{_WEBSET_PATH}/cancel")
 @stateful
 def cancel(request: SandboxRequest) -> SandboxResponse:
     webset = SandboxWebset.named(request)
-    for kind in (ENRICHMENT, SEARCH):
-        for job in request.store.find(kind, webset.id):
-            webset.cancel(job)
-    return SandboxResponse(webset.as_reply())
+    webset.cancel_all()
+    return SandboxResponse(webset.as_reply(), webset.usd)
 
 
 @websets.route("POST", f"{_WEBSET_PATH}/searches")
 @stateful
 def create_search(request: SandboxRequest) -> SandboxResponse:
-    return SandboxResponse(
-        SandboxWebset.named(request).add_search(request.parse(rules.WebsetSearchBody))
-    )
+    webset = SandboxWebset.named(request)
+    search = webset.add_search(request.parse(rules.WebsetSearchBody))
+    return SandboxResponse(search, webset.usd)
 
 
 @websets.route("GET", f"{_WEBSET_PATH}/searches/{{id}}")
@@ -119,15 +119,16 @@ def get_search(request: SandboxRequest) -> SandboxResponse:
 @stateful
 def cancel_search(request: SandboxRequest) -> SandboxResponse:
     webset = SandboxWebset.named(request)
-    return SandboxResponse(webset.cancel(webset.part(SEARCH)))
+    search = webset.cancel(webset.part(SEARCH))
+    return SandboxResponse(search, webset.usd)
 
 
 @websets.route("POST", f"{_WEBSET_PATH}/enrichments")
 @stateful
 def create_enrichment(request: SandboxRequest) -> SandboxResponse:
-    return SandboxResponse(
-        SandboxWebset.named(request).add_enrichment(request.parse(rules.EnrichmentBody))
-    )
+    webset = SandboxWebset.named(request)
+    enrichment = webset.add_enrichment(request.parse(rules.EnrichmentBody))
+    return SandboxResponse(enrichment, webset.usd)
 
 
 @websets.route("GET", f"{_WEBSET_PATH}/enrichments/{{id}}")
@@ -140,13 +141,10 @@ def get_enrichment(request: SandboxRequest) -> SandboxResponse:
 @websets.route("PATCH", f"{_WEBSET_PATH}/enrichments/{{id}}")
 @stateful
 def update_enrichment(request: SandboxRequest) -> SandboxResponse:
-    webset, changes = (
-        SandboxWebset.named(request),
-        sent_fields(request.parse(rules.EnrichmentChangeBody)),
-    )
-    return SandboxResponse(
-        webset.enrichment(request.store.change(webset.part(ENRICHMENT), changes))
-    )
+    webset = SandboxWebset.named(request)
+    changes = sent_fields(request.parse(rules.EnrichmentChangeBody))
+    enrichment = webset.change_enrichment(webset.part(ENRICHMENT), changes)
+    return SandboxResponse(enrichment, webset.usd)
 
 
 @websets.route("DELETE", f"{_WEBSET_PATH}/enrichments/{{id}}")
@@ -154,15 +152,17 @@ def update_enrichment(request: SandboxRequest) -> SandboxResponse:
 def delete_enrichment(request: SandboxRequest) -> SandboxResponse:
     webset = SandboxWebset.named(request)
     reply = webset.enrichment(webset.part(ENRICHMENT))
+    webset.cancel(webset.part(ENRICHMENT))
     request.store.delete(reply["id"])
-    return SandboxResponse(reply)
+    return SandboxResponse(reply, webset.usd)
 
 
 @websets.route("POST", f"{_WEBSET_PATH}/enrichments/{{id}}/cancel")
 @stateful
 def cancel_enrichment(request: SandboxRequest) -> SandboxResponse:
     webset = SandboxWebset.named(request)
-    return SandboxResponse(webset.cancel(webset.part(ENRICHMENT)))
+    enrichment = webset.cancel(webset.part(ENRICHMENT))
+    return SandboxResponse(enrichment, webset.usd)
 
 
 @websets.route("GET", f"{_WEBSET_PATH}/items")

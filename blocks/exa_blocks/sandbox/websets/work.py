@@ -1,13 +1,15 @@
 """A Webset at work. Nothing runs in the background: each request catches up with the clock."""
 
 import time
+from decimal import Decimal
 from functools import cached_property
 
+from block_runtime.plugin import ZERO
 from exa_blocks.sandbox import prose
 from exa_blocks.sandbox.page import Page
 from exa_blocks.sandbox.service import Json, SandboxRequest
 from exa_blocks.sandbox.store import iso_time
-from exa_blocks.sandbox.websets import rules
+from exa_blocks.sandbox.websets import prices, rules
 
 SEARCH, ENRICHMENT, ITEM = "webset_search", "webset_enrichment", "webset_item"
 _STAND_INS = {"email": "info@sandbox.example", "phone": "+1 555 0100"}
@@ -25,12 +27,16 @@ _COMPANY_FACTS = (
 
 
 class SandboxWebset:
+    """Work is billed when it is ordered, and a cancel gives back the part that is not done."""
+
     def __init__(self, request: SandboxRequest, fields: Json) -> None:
         self.request = request
         self.store = request.store
         self.fields = fields
         self.id: str = fields["id"]
         self.now = time.time()
+        self.usd = ZERO
+        """What this request adds to the bill."""
         for search in self.store.find(SEARCH, self.id, status="running"):
             self._advance(search)
 
@@ -71,25 +77,46 @@ class SandboxWebset:
             "recall": recall if asked.recall else None,
             "_urls": [page.url for page in matches[: asked.count]],
         }
+        self.usd += len(matches[: asked.count]) * self._item_price()
         unset: Json = dict.fromkeys(["canceledAt", "canceledReason", "maxPeoplePerCompany"])
         return self.store.add(SEARCH, unset | fields, self.id)
 
     def add_enrichment(self, asked: rules.EnrichmentBody) -> Json:
         unset: Json = {"format": "text", "options": None, "instructions": None, "metadata": {}}
         fields = {"websetId": self.id, "status": "pending", "title": asked.description[:60]}
-        return self.store.add(ENRICHMENT, unset | fields | rules.sent_fields(asked), self.id)
+        made = self.store.add(ENRICHMENT, unset | fields | rules.sent_fields(asked), self.id)
+        items = len(self.store.find(ITEM, self.id)) + self._items_to_come()
+        self.usd += items * prices.value(made["format"])
+        return made
+
+    def change_enrichment(self, enrichment: Json, changes: Json) -> Json:
+        before = prices.value(enrichment["format"])
+        extra = prices.value(changes.get("format") or enrichment["format"]) - before
+        self.usd += (len(self.store.find(ITEM, self.id)) + self._items_to_come()) * max(ZERO, extra)
+        return self.enrichment(self.store.change(enrichment, changes))
 
     def add_import(self, source: rules.SourceBody) -> None:
         for url in self._urls([source]):
             self._add_item(url, {"id": source.id, "entity": {"type": "article"}}, self.now)
+            if source.source == "webset":  # the rows of an import were billed at their upload
+                self.usd += prices.IMPORTED_ROW
 
     def cancel(self, job: Json) -> Json:
         if job["object"] == SEARCH and job["status"] == "running":
+            self.usd -= _not_yet_found(job) * self._item_price()
             reason = {"canceledAt": iso_time(self.now), "canceledReason": "webset_canceled"}
             return self.store.change(job, {"status": "canceled", **reason})
         if job["object"] == ENRICHMENT and self.enrichment(job)["status"] == "pending":
+            items = self.store.find(ITEM, self.id)
+            waiting = sum(self.now < self._due(job, item) for item in items)
+            self.usd -= (waiting + self._items_to_come()) * prices.value(job["format"])
             return self.store.change(job, {"status": "canceled", "_canceled": self.now})
         return self.enrichment(job) if job["object"] == ENRICHMENT else job
+
+    def cancel_all(self) -> None:
+        for kind in (ENRICHMENT, SEARCH):
+            for job in self.store.find(kind, self.id):
+                self.cancel(job)
 
     def as_reply(self) -> Json:
         """The Webset as a reply has it."""
@@ -124,6 +151,18 @@ class SandboxWebset:
     def _enrichments(self) -> list[Json]:
         return self.store.find(ENRICHMENT, self.id)
 
+    def _item_price(self) -> Decimal:
+        """That of one more item, with its enrichment values."""
+        live = [e for e in self.store.find(ENRICHMENT, self.id) if e["status"] != "canceled"]
+        return prices.ITEM + sum(prices.value(enrichment["format"]) for enrichment in live)
+
+    def _items_to_come(self) -> int:
+        return sum(map(_not_yet_found, self.store.find(SEARCH, self.id, status="running")))
+
+    def _due(self, enrichment: Json, item: Json) -> float:
+        """When the item gets its value."""
+        return float(max(enrichment["_at"], item["_at"]) + self.request.pace)
+
     def _advance(self, search: Json) -> None:
         """Add the items that a search would have found by now."""
         urls, pace = search["_urls"], self.request.pace
@@ -156,7 +195,7 @@ class SandboxWebset:
         self.store.change(self.fields, {"_last_item": max(at, self.fields["_last_item"])})
 
     def _result(self, enrichment: Json, item: Json, page: Page) -> Json:
-        due = max(enrichment["_at"], item["_at"]) + self.request.pace
+        due = self._due(enrichment, item)
         named = {"object": "enrichment_result", "enrichmentId": enrichment["id"]}
         named["format"] = enrichment["format"]
         if min(self.now, enrichment.get("_canceled", self.now)) < due:
@@ -185,6 +224,10 @@ class SandboxWebset:
 
     def _page(self, url: str) -> Page:
         return self.request.index.page(url) or Page(url, url, "")
+
+
+def _not_yet_found(search: Json) -> int:
+    return len(search["_urls"]) - int(search["progress"]["found"])
 
 
 def properties(page: Page, entity: str) -> Json:
