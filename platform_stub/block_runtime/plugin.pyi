@@ -84,6 +84,7 @@ from .tools.budget import (
     ToolRequest as ToolRequest,
     memory_cache as memory_cache,
 )
+from .tools.daily_budget import DailyToolBudget as DailyToolBudget
 from .tools.function import as_tool as as_tool, set_signature as set_signature
 from .tools.replies import (
     DEFAULT_REPLY_CHARACTERS as DEFAULT_REPLY_CHARACTERS,

@@ -37,7 +37,8 @@ def mcp(
 ) -> None:
     """Offer search, reading and research to an AI agent, as an MCP server.
 
-    It speaks on standard input and output. --budget is the cap for the server's whole lifetime.
+    It speaks on standard input and output. --budget is the cap for a day, and all servers' calls
+    count against it. `exa-blocks runs` lists them.
     """
     from importlib.metadata import version
 
@@ -49,9 +50,10 @@ def mcp(
     from block_runtime import Cache
     from block_runtime.plugin import (
         DEFAULT_REPLY_CHARACTERS,
+        DailyToolBudget,
         Toolbox,
-        ToolBudget,
         mcp_server,
+        open_journal,
         serve_stdio,
         tool_for,
     )
@@ -64,10 +66,17 @@ def mcp(
     credentials = setup.credentials()
     seconds = setup.options()["cache_seconds"]
     toolbox = Toolbox(
-        ToolBudget(setup.budget, Cache(ttl=seconds), "--budget"),
+        DailyToolBudget(
+            open_journal(None),
+            setup.budget,
+            Cache(ttl=seconds),
+            "--budget",
+            sandboxed=setup.sandbox,
+        ),
         max_characters=DEFAULT_REPLY_CHARACTERS if max_characters is None else max_characters,
         credentials=credentials,
         allow_private=setup.allow_private,
+        allow_recurring=setup.allow_recurring,
     )
     server = mcp_server(([] if no_defaults else default_tools(credentials)) + named, toolbox)
     if port is None:

@@ -67,7 +67,8 @@ def mcp_server(tools: Sequence[Tool], toolbox: Toolbox) -> Server[Any]:
         "exa-blocks",
         version=version("exa-blocks"),
         instructions=(
-            f"Calls cost money, up to ${cap} in all; each reply gives its cost. "
+            f"Calls cost money, up to ${cap} {toolbox.tool_budget.period}. "
+            "Each reply gives its cost. "
             "A reply's `cut` lists what had no room, which read_more gives for free."
         ),
         on_list_tools=list_tools,

@@ -91,8 +91,11 @@ FORMAT_2 = """
         place TEXT NOT NULL, node TEXT NOT NULL, block TEXT NOT NULL, day TEXT NOT NULL,
         picodollars BIGINT NOT NULL, PRIMARY KEY (run, reservation)
     );
-    CREATE TABLE tool_holds (run TEXT PRIMARY KEY, picodollars BIGINT NOT NULL);
     CREATE TABLE markups (run TEXT NOT NULL, endpoint TEXT NOT NULL, markup TEXT NOT NULL);
+    CREATE TABLE tool_spending (
+        day TEXT NOT NULL, sandbox TEXT NOT NULL, run TEXT NOT NULL, picodollars BIGINT NOT NULL,
+        PRIMARY KEY (day, sandbox, run)
+    );
     ALTER TABLE charges ADD COLUMN place TEXT NOT NULL DEFAULT '';
     ALTER TABLE seen ADD COLUMN value BYTEA
 """
