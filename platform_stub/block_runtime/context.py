@@ -154,10 +154,11 @@ class Context(ABC):
         """What this firing remembered before the run was resumed, else None."""
 
     @abstractmethod
-    def is_new(self, item: str) -> bool:
+    def is_new(self, item: str, shared_memory: str = "") -> bool:
         """Claim an item for this firing, unless another row or an earlier run has had it.
 
-        Later runs of the graph find it old once this row has succeeded.
+        Later runs of the graph find it old once this row has succeeded. So do those of all graphs
+        that give the same `shared_memory`.
         """
 
     @abstractmethod

@@ -136,6 +136,15 @@ from .runs.api import block_graph as block_graph
 from .runs.description import RunDescription as RunDescription
 from .runs.mode import sandbox_credentials as sandbox_credentials
 from .runs.options import Options as Options
+from .runs.input_files import check_not_run_data as check_not_run_data
+from .runs.options import graph_files as graph_files
+from .runs.pruning import prune_own_journal as prune_own_journal
+from .runs.repeats import (
+    RepeatRefused as RepeatRefused,
+    find_repeats as find_repeats,
+    supersede as supersede,
+)
+from .runs.saving import ResultsFile as ResultsFile
 from .runs.portal import call_blocking as call_blocking, call_in_background as call_in_background
 from .runs.prepared import PreparedRun as PreparedRun
 from .calls.tape import Tape as Tape
@@ -151,6 +160,7 @@ from .events import (
 )
 from .results import Cost as Cost, Failure as Failure, Gap as Gap, Notice as Notice
 from .journal import open_journal as open_journal
+from .store.files import FileRole as FileRole
 from .store.history import RunSummary as RunSummary
 from .store.store import Store as Store
 from .served import announce_sandbox as announce_sandbox

@@ -22,6 +22,7 @@ def open_sqlite(
     Its format version is the number of `migrations` that it has been through. `page_bytes` is for
     a new one: large values take fewer system calls to write in large pages.
     """
+    db = None
     try:
         file = path if path == ":memory:" else private_file(Path(path))
         db = sqlite3.connect(file, timeout=60, isolation_level=None, check_same_thread=False)
@@ -32,6 +33,8 @@ def open_sqlite(
         if _version(db) > len(migrations):
             raise UsageError(f"{path} was written by a newer exa-blocks. Upgrade to read it.")
     except (OSError, sqlite3.Error) as error:
+        if db:
+            db.close()
         remedy = "Free some space, move the file away, or set EXA_BLOCKS_HOME to another folder."
         raise UsageError(f"Cannot open {path}: {error}. {remedy}", "storage_error") from error
     return db

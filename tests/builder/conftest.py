@@ -23,7 +23,7 @@ def browser():
 
 @pytest.fixture
 def served():
-    with serving(Path.cwd()) as running:
+    with serving(Path.cwd(), allow_private=True) as running:
         yield running
 
 

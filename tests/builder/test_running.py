@@ -193,3 +193,19 @@ def test_an_autogpt_export_is_shown_and_run_as_it_is(screen, served):
     screen.confirm_run()
     expect(screen.rows).to_have_count(3)
     assert path.read_bytes() == before
+
+
+def test_requests_of_a_stopped_run_are_sent_again_only_afresh(screen, served):
+    graph, _ = served.cancelled_post(path="a.yaml")
+    screen.open(graph)
+    screen.button("Live").click()
+    screen.button("Run").click()
+    expect(screen.dialog.locator("[type=submit]")).to_be_disabled()
+    expect(screen.dialog).to_contain_text("sent 1 request with side effects")
+    screen.dialog.get_by_role("button", name="Open it to resume").click()
+    expect(screen.button("Resume")).to_be_visible()
+    screen.button("Run").click()
+    screen.dialog.get_by_label("Start afresh").check()
+    screen.dialog.locator("[type=submit]").click()
+    expect(screen.results.locator(".status")).to_have_text("Succeeded")
+    assert served.box.count() == 2

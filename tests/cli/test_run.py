@@ -131,15 +131,9 @@ def test_an_unfinished_table_replaces_only_the_runs_own_unfinished_one(sandbox, 
     cli("runs", "export", *out)
     assert (Path("leads.csv").read_text(), finished("leads.incomplete.csv")) == ("a later run's", 3)
     assert f"runs export {run} --out" in cli("resume", "--budget", 1).stderr
-    cli("resume", *out)
+    Path("leads.csv").unlink()
+    cli("resume", run, *out)
     assert (finished("leads.csv"), Path("leads.incomplete.csv").exists()) == (4, False)
-
-
-def test_a_table_with_failed_rows_is_complete(sandbox, cli):
-    Path("leads.csv").write_text("last week's")
-    sandbox.inject(Fault(400, match="wind"))
-    cli("run", "lead-generation", "--each", companies(2), "--out", "leads.csv", code=3)
-    assert [row["status"] for row in table("leads.csv")] == ["ok", "failed"]
 
 
 def test_a_long_batch_prints_one_json_document(cli):
@@ -195,8 +189,9 @@ def test_items_whose_file_could_not_be_written_come_again(sandbox, cli, monkeypa
 def test_a_secret_is_asked_for_again_and_never_shown(cli):
     cli("run", echo(token={"secret": True}), "-i", "token=hunter2hunter2")
     assert "hunter2" not in cli("runs", "show").output + cli("runs", "export").output
-    assert "-i token=VALUE" in cli("resume", code=2).stderr
-    assert cli.json("resume", "-i", "token=other")["outputs"] == {"token": "other"}
+    run = cli.json("runs")[0]["run_id"]
+    assert "-i token=VALUE" in cli("resume", run, code=2).stderr
+    assert cli.json("resume", run, "-i", "token=other")["outputs"] == {"token": "other"}
 
 
 def test_control_characters_are_dropped_from_text_and_escaped_in_json(cli):

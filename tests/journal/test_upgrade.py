@@ -117,6 +117,9 @@ def test_a_run_shows_and_exports_the_same(name):
     for ending in () if name == "python_batch" else run.keys() & FORMATS:
         assert shell("runs", "export", run["id"], "--out", f"out.{ending}").exit_code == 0
         exported = Path(f"out.{ending}").read_text("utf-8")
+        if ending == "md" and run["shown"]["sandbox"]:
+            warning, _, exported = exported.partition("\n\n")
+            assert "sandbox data" in warning
         assert content(exported, ending) == content(run[ending], ending)
 
 
@@ -171,7 +174,8 @@ def test_a_run_on_a_served_sandbox_does_not_go_on_live(provider):
 
 
 def test_a_resume_removes_its_incomplete_file(provider):
-    modified, size, _ = Journal().unfinished_file(RUNS["capped"]["id"]).split(" ", 2)
+    query = "SELECT stamp FROM output_files WHERE run = ?"
+    modified, size = Journal().db.read(query, [RUNS["capped"]["id"]])[0][0].split()
     incomplete = Path("leads.incomplete.csv")
     incomplete.write_bytes(b"x" * int(size))
     os.utime(incomplete, ns=(int(modified), int(modified)))

@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +15,7 @@ from block_runtime.server.folder import Folder
 from block_runtime.server.host import Host
 from block_runtime.server.runs import Runs
 from block_runtime.server.serve import Server
-from exa_blocks.sandbox import Page, Sandbox
+from exa_blocks.sandbox import Fault, Page, Sandbox
 from exa_blocks.templates import templates
 
 PAGES = [
@@ -62,6 +63,25 @@ class Served:
     def finish(self, run_id):
         return list(self.events(run_id))[-1]
 
+    def cancelled_post(self, **more):
+        """A graph of one POST, and a live run of it, cancelled with the request in flight."""
+        request = {"url": f"{self.box.url}/search", "body": {"query": "tides"}}
+        nodes = {
+            "key": {"block": "text.template", "set": {"template": "any"}},
+            "post": {
+                "block": "http.request",
+                "set": request,
+                "link": {"headers.x-api-key": "key.text"},
+            },
+        }
+        self.box.inject(Fault("delay", seconds=60, times=1))
+        run_id = self.start(graph := {"version": 1, "nodes": nodes}, sandbox=False, **more)
+        while not self.box.count() and self.call("GET", f"/runs/{run_id}")["status"] == "running":
+            time.sleep(0.01)
+        self.call("POST", f"/runs/{run_id}/cancel")
+        assert self.finish(run_id)["status"] == "cancelled"
+        return graph, run_id
+
     def run(self, graph=PIPELINE, **more):
         return self.finish(self.start(graph, **more))
 
@@ -70,7 +90,7 @@ class Served:
 
 
 @contextmanager
-def serving(folder, journal=None, cache=None, **more):
+def serving(folder, journal=None, cache=None, allow_private=False, **more):
     with Sandbox(PAGES, as_live=True) as box:
 
         def options(sandbox):
@@ -78,7 +98,7 @@ def serving(folder, journal=None, cache=None, **more):
             credentials.variables["EXA_BLOCKS_RETRIES"] = "0"
             if not sandbox:
                 del credentials.variables["EXA_API_KEY"]
-            return {"credentials": credentials, "cache": cache}
+            return {"credentials": credentials, "cache": cache, "allow_private": allow_private}
 
         runs = Runs(journal or Journal())
         server = Server(Host(Folder(folder), runs, options, templates(), **more), 0)

@@ -240,3 +240,33 @@ def test_a_run_without_the_cache_is_resumed_without_it(tmp_path):
         run_id = served.run(cache=False, budget=0)["run_id"]
         served.call("POST", f"/runs/{run_id}/resume", {"budget": 1})
         assert served.finish(run_id)["usd"] == fresh
+
+
+def test_a_run_that_would_send_a_stopped_runs_requests_again_needs_fresh(tmp_path):
+    with serving(tmp_path, allow_private=True) as served:
+        graph, run_id = served.cancelled_post()
+        launch = {"graph": graph}
+        assert served.call("POST", "/estimate", launch)["repeats"]["blocks"]
+        refused = served.http.post("/runs", json=launch)
+        assert (refused.status_code, refused.json()["run_id"]) == (409, run_id)
+        assert served.run(graph, sandbox=False, fresh=True)["status"] == "ok"
+        assert served.box.count() == 2
+        assert served.call("POST", "/estimate", launch)["repeats"] is None
+
+
+def test_a_sandbox_runs_workbooks_say_so(served):
+    run_id = served.run()["run_id"]
+    for query in ({}, {"pin": "pages"}, {"node": "find", "pin": "result"}):
+        reply = served.http.get(f"/runs/{run_id}/download", params={"format": "xlsx", **query})
+        assert openpyxl.load_workbook(io.BytesIO(reply.content)).sheetnames == [
+            "Results",
+            "Sandbox data",
+        ]
+
+
+def test_a_graph_is_not_saved_over_a_runs_batch_file(served):
+    (rows := served.folder / "rows.json").write_text('[{"topic": "tides"}]')
+    options = {"credentials": served.box.credentials, "input_files": {rows: "batch"}}
+    run_sync(Graph.from_dict(PIPELINE), journal=Journal(), **options)
+    refused = served.http.put("/graphs/rows.json", json={"graph": PIPELINE, "revision": None})
+    assert refused.json()["code"] == "is_input"

@@ -19,6 +19,10 @@ def outcome(status="ok", errors=(), **outputs):
     return Outcome(status, outputs, errors)
 
 
+def result(**outputs):
+    return SimpleNamespace(outputs=outputs, notices=[])
+
+
 def cells(content, format="csv"):
     if format == "xlsx":
         sheet = openpyxl.load_workbook(io.BytesIO(content)).active
@@ -115,7 +119,7 @@ def test_results_read_back_as_a_batch(tmp_path_factory, texts):
     folder = tmp_path_factory.mktemp("back")
     rows = [{"name": text, "n": index} for index, text in enumerate(texts)]
     for format in ("csv", "tsv", "xlsx", "jsonl"):
-        write_results(folder / f"a.{format}", outcome(rows=rows))
+        write_results(folder / f"a.{format}", result(rows=rows))
         inputs = {"name": {"type": "string"}, "n": {"type": "integer"}}
         assert read_batch(folder / f"a.{format}", inputs).inputs == rows
 
@@ -127,7 +131,7 @@ def test_broken_web_text_can_be_written(format):
 
 
 def test_text_too_long_for_a_sheet_is_cut_with_a_notice(tmp_path):
-    (notice,) = write_results(tmp_path / "a.xlsx", outcome(text="x" * 40_000))
+    (notice,) = write_results(tmp_path / "a.xlsx", result(text="x" * 40_000))
     text = cells((tmp_path / "a.xlsx").read_bytes(), "xlsx")[1][0]
     assert "32,767" in notice
     assert (len(text), text[-6:]) == (32_767, "[…cut]")
@@ -139,9 +143,9 @@ def test_a_file_is_replaced_only_by_a_complete_one(tmp_path):
     path.chmod(0o600)
     check_output(path)
     with pytest.raises(ValueError, match="shorter"):  # the batch has more rows than the result
-        write_results(path, SimpleNamespace(rows=OUTCOMES[:1]), BATCH)
+        write_results(path, SimpleNamespace(rows=OUTCOMES[:1], notices=[]), BATCH)
     assert (path.read_text(), list(tmp_path.iterdir())) == ("old", [path])
-    write_results(path, outcome(rows=[1]))
+    write_results(path, result(rows=[1]))
     assert path.read_text() == "1\n"
     assert os.name == "nt" or path.stat().st_mode & 0o777 == 0o600
 

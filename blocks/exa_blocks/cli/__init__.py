@@ -1,8 +1,6 @@
 """The `exa-blocks` command. A command's module is imported only when it is called."""
 
 import gc
-import io
-import sys
 from importlib import import_module
 from typing import Any
 
@@ -10,6 +8,7 @@ import click
 
 from block_runtime import BlockError
 from block_runtime.plugin import suggest
+from exa_blocks.cli.streams import prepare_streams
 
 # Each module of this package, and the commands that it defines under their own names.
 _COMMANDS = {
@@ -66,9 +65,7 @@ def main() -> None:
     Try one for free:
       exa-blocks run research-brief --sandbox -i topic="cancelling asyncio tasks"
     """
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="replace")
+    prepare_streams()
 
 
 def console() -> None:

@@ -51,17 +51,19 @@ def uninstall(backend_dir: Path) -> None:
 def export(graph: str, out: Path | None, drop_in: bool) -> None:
     """Write GRAPH as an agent that AutoGPT can import, or tell why it cannot be one."""
     from block_runtime import UsageError
-    from block_runtime.plugin import replacing
+    from block_runtime.plugin import check_not_run_data, graph_files, open_journal, replacing
     from exa_blocks.autogpt import exporting
     from exa_blocks.templates import load_graph
 
     # AutoGPT's upload dialog reads a file as Latin-1, so all else is escaped.
-    text = json.dumps(exporting.export(load_graph(graph), drop_in=drop_in), indent=2)
+    text = json.dumps(exporting.export(loaded := load_graph(graph), drop_in=drop_in), indent=2)
     if not out:
         click.echo(text)
         return
-    if out.exists() and Path(graph).exists() and out.samefile(graph):
-        raise UsageError(f"{out} is the graph itself. Give --out another name.")
+    if out.exists():
+        if any(map(out.samefile, graph_files(loaded))):
+            raise UsageError(f"{out} is the graph itself. Give --out another name.")
+        check_not_run_data(out, open_journal())
     with replacing(out) as file:
         file.write(f"{text}\n".encode())
     show.note(f"Wrote {out}. Import it from AutoGPT's library.", "green")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
@@ -13,15 +13,19 @@ from exa_blocks.cli import show
 
 if TYPE_CHECKING:
     from block_runtime import RunResult
-    from block_runtime.plugin import Batch, PreparedRun, Store
+    from block_runtime.plugin import PreparedRun, ResultsFile
 
 
 @dataclass
 class Output:
-    path: Path | None
+    file: ResultsFile | None
     as_json: bool
     quiet: bool
     detach: bool
+
+    @property
+    def path(self) -> Path | None:
+        return self.file.path if self.file else None
 
     def follow(self, run: PreparedRun) -> NoReturn:
         """Watch the run, hand over its results, and exit with its code."""
@@ -77,18 +81,23 @@ class Output:
         sys.exit(0)
 
     def _hand_over(self, run: PreparedRun, result: RunResult) -> None:
-        batch = run.description.batch
+        """Neither a closed pipe nor a failed file keeps the results from the other."""
+        try:
+            if self.file:
+                write_out(self.file, result, quiet=self.quiet)
+        finally:
+            self._print(run, result)
+
+    def _print(self, run: PreparedRun, result: RunResult) -> None:
         try:
             if self.as_json:
                 show.result_as_data(result)
-            elif not self.path:
-                show.results(result, batch)
+            elif not self.file:
+                show.results(result, run.description.batch)
         except BrokenPipeError:
             raise
         except OSError as error:
             raise UsageError(f"Cannot print the results: {error.strerror}.", "unwritable") from None
-        if self.path:
-            write_out(self.path, result, batch, run.journal, quiet=self.quiet)
 
 
 def _how_to_go_on(run: PreparedRun, result: RunResult, out: str) -> str:
@@ -104,54 +113,16 @@ def _how_to_go_on(run: PreparedRun, result: RunResult, out: str) -> str:
     return f"To do what is left:\n  exa-blocks resume {run.id}{out}{resend}"
 
 
-def write_out(
-    path: Path,
-    result: RunResult,
-    batch: Batch | None,
-    journal: Store | None,
-    *,
-    quiet: bool = False,
-) -> None:
-    """A run that stopped short, or gave nothing, replaces no file but such a one of its own.
-
-    A cancelled run may have less than it had before its resume, so it replaces none at all.
-    """
-    from block_runtime.plugin import write_results
-
-    complete = result.status in ("ok", "partial")
-    spare = path.with_stem(f"{path.stem}.incomplete")
-    own = _own_unfinished_file(result, journal)
-    may_replace = complete or (own == _stamp(path) and result.status != "cancelled")
-    target = path if may_replace or not path.exists() else spare
-    for notice in write_results(target, result, batch):
+def write_out(file: ResultsFile, result: RunResult, *, quiet: bool = False) -> None:
+    """Write the results, and say where they are."""
+    saved = file.save(result)
+    for notice in saved.notices:
         show.note(f"Note: {notice}", "yellow")
-    if complete:
-        if not quiet:
-            show.note(f"Wrote {path}.")
-        if own == _stamp(spare):
-            with suppress(OSError):
-                spare.unlink()
-        return
-    if target == spare:
-        show.note(
-            f"Wrote {spare}. {path} is left as it was, as this run is not complete.", "yellow"
-        )
-    else:
-        show.note(f"Wrote {path}, with what was finished.")
-    if journal:
-        with suppress(UsageError):
-            journal.note_unfinished_file(result.run_id, _stamp(target))
-
-
-def _own_unfinished_file(result: RunResult, journal: Store | None) -> str | None:
-    """The stamp of the file that an earlier attempt left its unfinished results in."""
-    with suppress(UsageError):  # what was paid for is written, whatever ails the journal
-        return (journal.unfinished_file(result.run_id) or None) if journal else None
-    return None
-
-
-def _stamp(path: Path) -> str:
-    """Changes when anyone writes the file."""
-    with suppress(OSError):
-        return f"{path.stat().st_mtime_ns} {path.stat().st_size} {path.absolute()}"
-    return ""
+    if saved.why_elsewhere:
+        stays = f"{file.path} is left as it was, as {saved.why_elsewhere}."
+        show.note(f"Wrote {saved.path}. {stays}", "yellow")
+    elif result.status != "ok":
+        show.note(f"Wrote {saved.path}, with what was finished.")
+    elif not quiet:
+        nothing_new = f"Nothing is new, so {file.path} is left as it was."
+        show.note(f"Wrote {saved.path}." if saved.path else nothing_new)

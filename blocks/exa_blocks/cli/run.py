@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from block_runtime import UsageError
+from block_runtime import Graph, UsageError
 from exa_blocks.cli import show
 from exa_blocks.cli.options import (
     FILE,
@@ -26,9 +26,10 @@ from exa_blocks.cli.options import (
     with_setup,
 )
 from exa_blocks.cli.output import Output
+from exa_blocks.cli.resend import ALL_ROWS, resend_rows, take_run_id
 
 if TYPE_CHECKING:
-    from block_runtime.plugin import Options, RunDescription
+    from block_runtime.plugin import FileRole, Options, PreparedRun, ResultsFile, RunDescription
 
 _output_options = together(
     click.option(
@@ -47,6 +48,9 @@ _output_options = together(
 @input_option
 @batch_options
 @_output_options
+@click.option(
+    "--fresh", is_flag=True, help="Start even if that sends a stopped run's requests again."
+)
 @run_options
 def run(
     graph: str,
@@ -56,6 +60,7 @@ def run(
     out: Path | None,
     quiet: bool,
     detach: bool,
+    fresh: bool,
     setup: Setup,
 ) -> None:
     """Run a graph file, or a template by its name.
@@ -70,10 +75,11 @@ def run(
 
     loaded = load_graph(graph)
     inputs = read_inputs(loaded, given)
-    _check_output(out, each, Path(graph), setup.record, setup.replay)
-    options = _output_settings(out) | {"batch": read_rows(loaded, inputs, each, sheet)}
+    options = _file_options(out, each, setup) | {"batch": read_rows(loaded, inputs, each, sheet)}
     with setup.new_run(loaded, inputs, options) as prepared:
-        Output(out, setup.as_json, quiet, detach).follow(prepared)
+        file = _results_file(out, prepared)
+        _check_repeats(prepared, fresh=fresh, quiet=quiet)
+        Output(file, setup.as_json, quiet, detach).follow(prepared)
 
 
 @click.command()
@@ -81,7 +87,14 @@ def run(
 @input_option
 @batch_options
 @_output_options
-@click.option("--resend", is_flag=True, help="Send again the requests that may have taken effect.")
+@click.option(
+    "--resend",
+    is_flag=False,
+    flag_value=ALL_ROWS,
+    multiple=True,
+    metavar="[ROWS]",
+    help="Send again the requests that may have taken effect: all, or in rows such as 3,7-9.",
+)
 @json_option
 @sandbox_options
 @call_options
@@ -94,10 +107,10 @@ def resume(
     out: Path | None,
     quiet: bool,
     detach: bool,
-    resend: bool,
+    resend: tuple[str, ...],
     setup: Setup,
 ) -> None:
-    """Go on with a run, by default the latest. Only what failed or never finished is done.
+    """Go on with a run, by default the latest unfinished one. Only what is left is done.
 
     -i gives secret inputs again, as they are not stored. --each gives the batch's file again, with
     cells mended.
@@ -105,30 +118,87 @@ def resume(
     from block_runtime.plugin import open_journal
 
     journal = open_journal(setup.database)
-    summary = journal.find(run_id)
+    if not run_id:
+        run_id, resend = take_run_id(resend, journal)
+    summary = journal.find(run_id) if run_id else journal.find_unfinished()
+    if not (quiet and run_id):
+        name, spent = show.run_name(summary.name, sandbox=summary.sandbox), show.usd(summary.usd)
+        show.note(f"Resuming {summary.run_id} ({name}): {summary.status}, {spent} spent.")
     stored = journal.request(summary.run_id)
-    _check_output(out, each)
-    mended = read_rows(stored.graph, stored.inputs | dict.fromkeys(stored.secrets), each, sheet)
-    options = setup.typed_options() | _output_settings(out) | {"batch": mended, "resend": resend}
+    if _has_changed(stored):
+        show.note(
+            f"Note: {stored.source_file} has changed since the run began. The run goes on with the "
+            "graph as it was. To use the changes, start a new run.",
+            "yellow",
+        )
+    options = setup.typed_options() | _file_options(out, each, setup)
+    given_to_all = stored.inputs | dict.fromkeys(stored.secrets)
+    options["batch"] = read_rows(stored.graph, given_to_all, each, sheet)
+    options["resend"] = resend_rows(resend, summary.rows)
+    if out and not run_id:
+        from block_runtime.plugin import ResultsFile
+
+        ResultsFile(out, stored, journal).check(run_was_named=False)
     resumed = journal.resume(stored, secrets=_secrets(stored, given), **options)
-    if not quiet:
-        spent = show.usd(summary.usd)
-        show.note(f"Resuming {summary.run_id} ({summary.name}): {summary.status}, {spent} spent.")
-    Output(out, setup.as_json, quiet, detach).follow(resumed)
+    Output(_results_file(out, resumed), setup.as_json, quiet, detach).follow(resumed)
 
 
-def _output_settings(out: Path | None) -> Options:
+def _file_options(out: Path | None, each: Path | None, setup: Setup) -> Options:
     """A monitor's items count as seen only once the results are printed or written."""
-    return {"output_file": str(out.absolute()) if out else None, "deliver_later": True}
+    inputs: dict[str | Path, FileRole] = {}
+    if each:
+        inputs[each] = "batch"
+    if recording := setup.record or setup.replay:
+        inputs[recording] = "recording"
+    output = str(out.absolute()) if out else None
+    return {"input_files": inputs, "output_file": output, "deliver_later": True}
 
 
-def _check_output(out: Path | None, each: Path | None, *others: Path | None) -> None:
-    if out:
-        from block_runtime.plugin import check_output
+def _results_file(out: Path | None, prepared: PreparedRun) -> ResultsFile | None:
+    if not out:
+        return None
+    from block_runtime.plugin import ResultsFile, open_journal
 
-        check_output(out, each)
-        if out.resolve() in [path.resolve() for path in others if path]:
-            raise UsageError(f"The run needs {out} itself. Give the results another name.")
+    file = ResultsFile(out, prepared.description, prepared.journal or open_journal())
+    file.check()
+    return file
+
+
+def _check_repeats(prepared: PreparedRun, *, fresh: bool, quiet: bool) -> None:
+    from block_runtime import Journal
+    from block_runtime.plugin import RepeatRefused, find_repeats, supersede
+
+    if not isinstance(prepared.journal, Journal):
+        return
+    repeats = find_repeats(prepared.journal, prepared.description)
+    supersede(prepared.description, repeats)
+    if fresh or not repeats:
+        return
+    first, output = repeats[0], prepared.description.output_file
+    command = f"exa-blocks resume {first.run_id}" + (f' --out "{output}"' if output else "")
+    if first.blocks:
+        raise RepeatRefused(
+            first, f"To start anyway, add --fresh. To do what is left:\n  {command}"
+        )
+    if first.requests or not quiet:
+        show.note(f"Note: {first.message} To go on with that run instead:\n  {command}", "yellow")
+
+
+def _has_changed(stored: RunDescription) -> bool:
+    """Whether the graph's file now holds another graph. A trial may have only a part of it."""
+    if stored.until or not (stored.source_file and Path(stored.source_file).is_file()):
+        return False
+    try:
+        return _without_layout(Graph.load(stored.source_file)) != _without_layout(stored.graph)
+    except UsageError:
+        return True
+
+
+def _without_layout(graph: Graph) -> dict[str, Any]:
+    data = graph.to_dict()
+    if isinstance(nodes := data.get("nodes"), dict):
+        data["nodes"] = {name: node | {"position": None} for name, node in nodes.items()}
+    return data
 
 
 def _secrets(stored: RunDescription, given: tuple[str, ...]) -> dict[str, Any]:

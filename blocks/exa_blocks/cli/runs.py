@@ -139,7 +139,7 @@ def _show_whole(journal: Journal, run: RunSummary, asked: RunDescription, as_jso
 def export(run_id: str | None, out: Path | None) -> None:
     """Print all that is kept of a run, as JSON Lines."""
     journal = _journal()
-    run_id = journal.find(run_id).run_id
+    was_named, run_id = bool(run_id), journal.find(run_id).run_id
     if not out:
         for entry in journal.export(run_id):
             show.data(entry, indent=None)
@@ -150,7 +150,11 @@ def export(run_id: str | None, out: Path | None) -> None:
             "It is still under way." if running else f"`exa-blocks resume {run_id}` finishes it."
         )
         raise UsageError(f"The run has no results yet. {remedy}")
-    write_out(out, result, journal.request(run_id).batch, journal)
+    from block_runtime.plugin import ResultsFile
+
+    file = ResultsFile(out, journal.request(run_id), journal)
+    file.check(run_was_named=was_named)
+    write_out(file, result)
 
 
 @runs.command()
@@ -179,14 +183,21 @@ def prune(
     """Delete runs. Spending totals and the items that monitors have seen stay."""
     if bool(run_ids) == (older_than is not None or keep is not None):
         raise UsageError("Either name the runs to delete, or give --older-than DAYS or --keep N.")
-    journal = _journal()
-    run_ids = run_ids or _old_runs(journal, older_than or 0, keep or 0)
-    chosen = {journal.find(run_id).run_id for run_id in run_ids}
-    pruned = journal.prune(chosen)
+    from block_runtime.plugin import prune_own_journal
+
+    def choose(journal: Journal) -> set[str]:
+        named = run_ids or _old_runs(journal, older_than or 0, keep or 0)
+        return {journal.find(run_id).run_id for run_id in named}
+
+    if click.get_current_context().meta["database"]:
+        shared = _journal()
+        chosen, pruned = len(ids := choose(shared)), shared.prune(ids)
+    else:
+        chosen, pruned = prune_own_journal(choose)
     if as_json:
         show.data({"pruned": pruned})
     else:
-        spared = f" Kept {len(chosen) - pruned} under way." if pruned < len(chosen) else ""
+        spared = f" Kept {chosen - pruned} under way." if pruned < chosen else ""
         show.note(f"Deleted {show.count(pruned, 'run')}.{spared}")
 
 

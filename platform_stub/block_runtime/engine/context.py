@@ -124,9 +124,9 @@ class FiringContext(Context):
     def recall(self, key: str) -> Any:
         return record.recall(key) if (record := self.firing.record) else None
 
-    def is_new(self, item: str) -> bool:
+    def is_new(self, item: str, shared_memory: str = "") -> bool:
         if record := self.firing.record:
-            if (claimed := record.claim(item)) is None:
+            if (claimed := record.claim(item, shared_memory)) is None:
                 message = "Some items are left to another run of this graph, under way now."
                 self.notice("claimed", message)
             return bool(claimed)

@@ -29,7 +29,7 @@ class FiringRecord(CallLog, Protocol):
     def spent_within(self) -> Decimal:
         """What its nested graph spent before the run was resumed."""
 
-    def claim(self, item: str) -> bool | None:
+    def claim(self, item: str, shared_memory: str) -> bool | None:
         """Whether the item is new, and now this firing's. None if a run under way has it."""
 
     def finish(

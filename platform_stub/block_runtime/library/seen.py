@@ -14,7 +14,7 @@ from block_runtime.urls import canonical_url
 class OnlyNewBlock(Block):
     """Let an item through unless an earlier run of this graph delivered it.
 
-    The graph is known by its name. An item counts as delivered once its row has succeeded.
+    The graph is known by its name and file. An item is delivered once its row has succeeded.
     """
 
     id = "5b0f6c0e-7a54-4f0b-9d1e-3c8a2f6d41b7"
@@ -31,13 +31,16 @@ class OnlyNewBlock(Block):
         group: str = SchemaField(
             "", description="Each group, such as a topic, has its own memory.", advanced=True
         )
+        memory: str = SchemaField(
+            "", description="Graphs that give the same name here share a memory.", advanced=True
+        )
 
     class Output(Schema):
         item: Any = SchemaField(description="The item, if it is new.", gate=True)
 
     async def run(self, inputs: Input, ctx: Context) -> BlockOutput:
         key = json.dumps([inputs.group.strip().casefold(), _identity(inputs)], sort_keys=True)
-        if ctx.is_new(key):
+        if ctx.is_new(key, inputs.memory.strip()):
             yield "item", inputs.item
 
     @classmethod

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, fields
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, fields
 from datetime import datetime
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any, Literal
@@ -13,9 +13,11 @@ from block_runtime.engine.state import CAPACITY
 from block_runtime.errors import BlockError, UsageError
 from block_runtime.graph.model import Graph
 from block_runtime.graph.plan import BatchInputs
+from block_runtime.json_bytes import dump_json
 
 if TYPE_CHECKING:
     from block_runtime.masking import SecretMarks
+    from block_runtime.store.files import FileRole
     from block_runtime.store.store import Store
     from block_runtime.tables.batch import Batch
 
@@ -73,7 +75,15 @@ class RunDescription:
     replaced: Sequence[str] = ()
     """The names in `replace`. Its blocks are code, so a resume must be given them again."""
 
+    supersedes: Sequence[str] = ()
+    """The runs that stopped short, and whose work this one does afresh."""
+
     graph_file: str | None = None
+    """As the builder names it, within its folder."""
+    source_file: str | None = None
+    """The real path of the graph's file."""
+    input_files: Mapping[str, FileRole] = field(default_factory=dict)
+    """The real paths of all that its attempts have read."""
     output_file: str | None = None
     whole_input_digests: bool = False
     """True for a run that began in format 1 of the journal, which hashed inputs in another way."""
@@ -108,9 +118,9 @@ class RunDescription:
 
 
 _SETTINGS = [
-    field.name
-    for field in fields(RunDescription)
-    if field.name not in ("id", "started", "inputs", "each", "batch")
+    setting.name
+    for setting in fields(RunDescription)
+    if setting.name not in ("id", "started", "inputs", "each", "batch")
 ]
 
 
@@ -135,6 +145,13 @@ def load_description(
     return RunDescription(
         summary.run_id, summary.started, inputs=inputs, each=each, batch=batch, **settings
     )
+
+
+def row_fingerprint(row: object, secrets: Collection[str]) -> bytes:
+    """The same for rows with the same inputs, apart from the secret ones, which are not stored."""
+    if not isinstance(row, Mapping):
+        return b""
+    return dump_json(sorted(cell for cell in row.items() if cell[0] not in secrets))
 
 
 def _stored_row(row: object) -> object:

@@ -7,14 +7,19 @@ from typing import Any, Unpack
 
 from block_runtime.block import Block
 from block_runtime.credentials import Credentials
+from block_runtime.errors import UsageError
 from block_runtime.graph.model import Graph
+from block_runtime.results import RunResult
 from block_runtime.runs.description import RunDescription, load_description
 from block_runtime.runs.mode import check_mode, local_providers, wrong_mode
 from block_runtime.runs.options import Options, amend, describe
 from block_runtime.runs.prepared import PreparedRun
 from block_runtime.runs.run import Run
+from block_runtime.store.damage import reading_entries
+from block_runtime.store.history import RunSummary
 from block_runtime.store.schema import VERSION
 from block_runtime.store.store import Store, in_use
+from block_runtime.store.unfinished import latest_unfinished
 
 
 class Journal(Store):
@@ -67,7 +72,30 @@ class Journal(Store):
         self, run_id: str | None = None, blocks: Iterable[type[Block]] = ()
     ) -> RunDescription:
         """What a run was asked to do."""
-        return load_description(self, run_id, blocks)
+        run_id = self.find(run_id).run_id
+        with reading_entries(run_id):
+            return load_description(self, run_id, blocks)
+
+    def result(self, run_id: str | None = None) -> RunResult | None:
+        run_id = self.find(run_id).run_id
+        with reading_entries(run_id):
+            return super().result(run_id)
+
+    def firings(self, run_id: str | None = None, **which: Any) -> list[dict[str, Any]]:
+        run_id = self.find(run_id).run_id
+        with reading_entries(run_id):
+            return super().firings(run_id, **which)
+
+    def find_unfinished(self) -> RunSummary:
+        """The latest run that is not `ok`, but for trials and runs that were started afresh."""
+        if run_id := latest_unfinished(self.db):
+            return self.find(run_id)
+        latest = self.find()
+        raise UsageError(
+            f"No run is unfinished. The latest is {latest.run_id} ({latest.name}), and "
+            f"`exa-blocks runs export {latest.run_id} --out FILE` writes its results.",
+            "unknown_run",
+        )
 
     def export(self, run_id: str | None = None) -> Iterator[dict[str, Any]]:
         """All that is kept of a run: what was asked, its firings, a batch's rows, its result."""

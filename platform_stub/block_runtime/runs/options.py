@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -19,14 +19,15 @@ from block_runtime.calls.ledger import Ledger
 from block_runtime.credentials import Credentials
 from block_runtime.engine.state import Listener
 from block_runtime.errors import BlockError, GraphError, UsageError
+from block_runtime.graph.definition import ParsedGraph
 from block_runtime.graph.model import Graph
-from block_runtime.graph.plan import BatchInputs
-from block_runtime.json_bytes import dump_json
 from block_runtime.masking import SecretMarks
 from block_runtime.money import DEFAULT_CAP, dollars
 from block_runtime.runs.description import PinnedOutputs, RunDescription
+from block_runtime.runs.mending import check_mended
 from block_runtime.runs.mode import leads_to_sandbox, local_providers, wrong_mode
 from block_runtime.runs.trials import check_pinned, up_to
+from block_runtime.store.files import FileRole
 from block_runtime.store.store import Store
 
 if TYPE_CHECKING:
@@ -55,6 +56,10 @@ class Options(TypedDict, total=False):
     until: str | None
     pinned: PinnedOutputs | None
     graph_file: str | None
+    source_file: str | Path | None
+    """The graph's file, for a graph that was not loaded from it."""
+    input_files: Mapping[str | Path, FileRole]
+    """Other files that the run reads, which no results may replace."""
     output_file: str | None
 
     # These belong to the process, so each attempt is given its own.
@@ -69,7 +74,7 @@ class Options(TypedDict, total=False):
     """If true, a monitor's items count as seen only once `deliver` is called. Then `release` it."""
 
 
-_ONLY_AT_START = ("until", "pinned", "graph_file")
+_ONLY_AT_START = ("until", "pinned", "graph_file", "source_file")
 
 
 def describe(graph: Graph, inputs: Mapping[str, Any] | None, options: Options) -> RunDescription:
@@ -87,6 +92,8 @@ def describe(graph: Graph, inputs: Mapping[str, Any] | None, options: Options) -
         pinned=options.get("pinned"),
         graph_file=options.get("graph_file"),
     )
+    if options.get("journal") or options.get("output_file"):
+        _take_graph_files(run, graph, options)
     credentials = options.get("credentials") or Credentials()
     if options.get("sandbox") or credentials.sandbox:
         run.mode = "sandbox"
@@ -111,7 +118,7 @@ def amend(stored: RunDescription, secrets: Mapping[str, Any], options: Options) 
             "Resume it from Python with `replace`, which may be {} if you want that.",
             "missing_replacement",
         )
-    run = replace(stored, inputs=stored.inputs | dict(secrets), resend=False)
+    run = replace(stored, inputs=stored.inputs | dict(secrets), resend=False, supersedes=())
     if options.get("sandbox"):
         run.served_sandbox = False
     if (budget := options.get("budget")) is not None:
@@ -119,7 +126,7 @@ def amend(stored: RunDescription, secrets: Mapping[str, Any], options: Options) 
     _take_rows(run, options)
     _check_secrets(stored, secrets, has_rows=run.each is not stored.each)
     if run.each is not None and run.each is not stored.each:
-        _check_mended(stored, run.each)
+        check_mended(stored, run.each, options.get("journal"))
     if stored.secrets or stored.secret_columns:
         _put_secrets_back(run)
     _take_settings(run, options, options.get("credentials") or Credentials())
@@ -143,6 +150,22 @@ def _take_mode_from_base_urls(run: RunDescription, credentials: Credentials) -> 
     run.local_providers = local_providers(run.graph.plan(), credentials)
     if run.local_providers and leads_to_sandbox(run.graph.plan(), credentials):
         run.mode, run.served_sandbox = "sandbox", True
+
+
+def _take_graph_files(run: RunDescription, graph: Graph, options: Options) -> None:
+    if file := options.get("source_file") or (graph.source and graph.source.name):
+        run.source_file = os.path.realpath(file)
+    files = filter(None, [run.source_file, *graph_files(graph)])
+    run.input_files = dict.fromkeys(files, "graph")
+
+
+def graph_files(graph: ParsedGraph) -> Iterator[str]:
+    """The real paths of the files that a graph and those that it nests were read from."""
+    if graph.source and graph.source.name:
+        yield os.path.realpath(graph.source.name)
+    for node in graph.nodes.values():
+        if node.graph:
+            yield from graph_files(node.graph)
 
 
 def _take_rows(run: RunDescription, options: Options) -> None:
@@ -171,6 +194,8 @@ def _take_settings(run: RunDescription, options: Options, credentials: Credentia
     run.resend = options.get("resend", False)
     run.capacity = max(1, options.get("capacity", run.capacity))
     run.all_outputs = options.get("all_outputs", run.all_outputs)
+    for file, role in options.get("input_files", {}).items():
+        run.input_files = {**run.input_files, os.path.realpath(file): role}
     run.output_file = options.get("output_file") or run.output_file
     run.replaced = list(options.get("replace") or ())
     if names := run.graph.plan(options.get("replace")).secret_inputs:
@@ -207,26 +232,3 @@ def _check_secrets(stored: RunDescription, secrets: Mapping[str, Any], *, has_ro
     if stored.secret_columns and not has_rows:
         message = f"The column '{stored.secret_columns[0]}' is secret, so it was not stored."
         raise UsageError(f"{message} Give the rows again, with --each FILE.", "missing_secret")
-
-
-def _check_mended(stored: RunDescription, rows: BatchInputs) -> None:
-    """Work is kept by a row's position, so a row that moved would be paid for and sent anew."""
-    if stored.each is None:
-        raise UsageError("This run is no batch, so it takes no rows. Start a new run.")
-
-    def fingerprint(row: object) -> bytes:
-        if not isinstance(row, Mapping):
-            return b""
-        return dump_json(
-            sorted(cell for cell in row.items() if cell[0] not in stored.secret_columns)
-        )
-
-    pairs = zip(map(fingerprint, stored.each), map(fingerprint, rows), strict=False)
-    changed = [(before, after) for before, after in pairs if before != after]
-    moved = {before for before, _ in changed} & {after for _, after in changed}
-    if moved or len(stored.each) != len(rows):
-        raise UsageError(
-            f"A resume takes mended cells, but the {len(stored.each):,} rows must all be there, in "
-            "their order. Put them back, or start a new run.",
-            "rows_moved",
-        )

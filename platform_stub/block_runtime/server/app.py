@@ -11,10 +11,11 @@ from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
 from block_runtime.errors import BlockError, GraphError, Problem
+from block_runtime.runs.repeats import RepeatRefused
 from block_runtime.server.folder import SaveConflict
 from block_runtime.server.guards import JsonResponse, RequestGuards, refusal
 from block_runtime.server.host import Host
@@ -27,6 +28,7 @@ _STATUS_BY_CODE = {
     "unknown_run": 404,
     "conflict": 409,
     "run_in_use": 409,
+    "unfinished_run": 409,
 }
 
 
@@ -37,6 +39,7 @@ class ApiRefusal(BaseModel):
     message: str
     problems: list[Problem] | None = None
     revision: str | None = None
+    run_id: str | None = Field(None, description="For `unfinished_run`, the run to resume.")
 
 
 def create_api() -> FastAPI:
@@ -82,6 +85,8 @@ async def _on_block_error(request: Request, error: BlockError) -> Response:
         more["problems"] = [asdict(problem) for problem in error.problems]
     if isinstance(error, SaveConflict):
         more["revision"] = error.revision
+    if isinstance(error, RepeatRefused):
+        more["run_id"] = error.run_id
     return refusal(_STATUS_BY_CODE.get(error.code, 422), error.code, error.message, **more)
 
 

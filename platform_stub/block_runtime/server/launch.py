@@ -13,6 +13,7 @@ from block_runtime.money import as_text
 from block_runtime.runs.description import PinnedOutputs
 from block_runtime.runs.options import Options, describe
 from block_runtime.runs.prepared import PreparedRun, plan_for
+from block_runtime.runs.repeats import Repeat, RepeatRefused, find_repeats, supersede
 from block_runtime.runs.trials import up_to
 from block_runtime.server.api_types import (
     ApiReply,
@@ -49,6 +50,9 @@ class LaunchRequest(GraphRequest):
     cache: bool = True
     until: str | None = Field(None, description="Run only this node and those that it needs.")
     pins: PinnedNodes | None = None
+    fresh: bool = Field(
+        False, description="Start even if that sends a stopped run's requests again."
+    )
 
 
 class ResumeRequest(ApiRequest):
@@ -58,12 +62,26 @@ class ResumeRequest(ApiRequest):
     secrets: dict[str, Any] = {}
 
 
+class RepeatedRun(ApiReply):
+    """A run of the same inputs that stopped short, whose work a new run would do again."""
+
+    run_id: str
+    message: str
+    blocks: bool = Field(description="True if a new run is refused without `fresh`.")
+
+
+class StartedRun(ApiReply):
+    run_id: str
+    repeats: RepeatedRun | None
+
+
 class EstimateReply(ApiReply):
     estimate: EstimateJson = Field(description="As `exa-blocks estimate --json` prints it.")
     cap: str
     rows: int | None = Field(description="Those of the sheet.")
     notices: list[str]
     missing_keys: list[Problem]
+    repeats: RepeatedRun | None
 
 
 def quote(launch: LaunchRequest, host: Host) -> EstimateReply:
@@ -80,12 +98,18 @@ def quote(launch: LaunchRequest, host: Host) -> EstimateReply:
         rows=len(run.batch.rows) if run.batch else None,
         notices=run.batch.notices if run.batch else [],
         missing_keys=[] if has_own_keys else plan.missing_keys(credentials),
+        repeats=_foremost(find_repeats(host.runs.journal, run)),
     )
 
 
-def prepare(launch: LaunchRequest, host: Host) -> PreparedRun:
+def prepare(launch: LaunchRequest, host: Host) -> tuple[PreparedRun, RepeatedRun | None]:
     graph, options = _graph_and_options(launch, host)
-    return host.runs.journal.new_run(graph, launch.inputs, **options)
+    run = host.runs.journal.new_run(graph, launch.inputs, **options)
+    repeats = find_repeats(host.runs.journal, run.description)
+    if repeats and repeats[0].blocks and not launch.fresh:
+        raise RepeatRefused(repeats[0], "Resume that run, or start this one with `fresh`.")
+    supersede(run.description, repeats)
+    return run, _foremost(repeats)
 
 
 def reopen(run_id: str, resume: ResumeRequest, host: Host) -> PreparedRun:
@@ -106,11 +130,20 @@ def reopen(run_id: str, resume: ResumeRequest, host: Host) -> PreparedRun:
     return host.runs.journal.resume(run, secrets=resume.secrets, **options)
 
 
+def _foremost(repeats: list[Repeat]) -> RepeatedRun | None:
+    if not repeats:
+        return None
+    first = repeats[0]
+    return RepeatedRun(run_id=first.run_id, message=first.message, blocks=first.blocks)
+
+
 def _graph_and_options(launch: LaunchRequest, host: Host) -> tuple[Graph, Options]:
     graph = host.folder.graph(launch.path, launch.graph)
     options = host.options(launch.sandbox or host.sandbox_only) | Options(
         journal=host.runs.journal, graph_file=launch.path, until=launch.until, all_outputs=True
     )
+    if launch.path:
+        options["source_file"] = host.folder.path(launch.path)
     if sheet := launch.sheet:
         needed = up_to(graph, launch.until) if launch.until else graph
         given = list(launch.inputs)

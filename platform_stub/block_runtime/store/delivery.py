@@ -11,19 +11,28 @@ from block_runtime.events import Fired, RowPath
 from block_runtime.graph.plan import Plan
 from block_runtime.json_bytes import dump_json
 from block_runtime.results import RunResult
+from block_runtime.store.database import Database
 from block_runtime.store.reach import Reach, outermost
 from block_runtime.store.store import Store
 from block_runtime.store.writer import RunWriter
 
 _COLUMNS = "seen (item, run, node, holder, delivered)"
-_OTHERS = "SELECT run, delivered, trial FROM seen JOIN runs USING (run) WHERE item = ? AND run <> ?"
+_OF_OTHERS = """FROM seen JOIN runs USING (run) WHERE item = ? AND run <> ?
+    AND (? = 1 OR memory = '' OR (SELECT own.memory FROM runs AS own WHERE own.run = ?)
+        IN ('', runs.memory))"""
+"""Other runs' claims: all in a shared memory, else those in this run's and in format 1's."""
+_OTHERS = f"SELECT run, delivered, trial {_OF_OTHERS}"
 _HOLDER = "SELECT holder FROM seen WHERE item = ? AND run = ? AND node = ?"
 _CLAIM = f"""INSERT INTO {_COLUMNS} SELECT ?, ?, ?, ?, 0
-    WHERE (SELECT coalesce(sum(1 + delivered), 0) FROM seen WHERE item = ? AND run <> ?) = ?
+    WHERE (SELECT coalesce(sum(1 + delivered), 0) {_OF_OTHERS}) = ?
     ON CONFLICT (item, run, node) DO NOTHING"""
 """It takes effect only if other runs' claims are still as they were read."""
 _SET = f"""INSERT INTO {_COLUMNS} VALUES (?, ?, ?, ?, ?) ON CONFLICT (item, run, node) DO UPDATE
     SET holder = excluded.holder, delivered = seen.delivered | excluded.delivered"""
+
+
+def has_passed_items(db: Database, run_id: str) -> bool:
+    return bool(db.read("SELECT 1 FROM seen WHERE run = ? LIMIT 1", (run_id,)))
 
 
 class Claimant(NamedTuple):
@@ -61,20 +70,22 @@ class Delivery:
         self._ended_rows: set[int] = set()
         self._dead_runs: set[str] = set()
 
-    def has_passed(self, node: str, key: str) -> bool:
+    def has_passed(self, node: str, key: str, shared_memory: str) -> bool:
         """Whether another row of this attempt has passed the item through this node."""
-        return self._item(key) in self._claims[node]
+        return self._item(key, shared_memory) in self._claims[node]
 
-    def claim(self, claimant: Claimant, key: str) -> bool | None:
+    def claim(self, claimant: Claimant, key: str, shared_memory: str) -> bool | None:
         """Whether the firing may pass the item. None if another run under way has it."""
-        writer, item = self._writer, self._item(key)
+        writer, item = self._writer, self._item(key, shared_memory)
         claim = item, writer.run_id, claimant.node
-        others = writer.read(_OTHERS, item, writer.run_id)
-        if any(delivered for _, delivered, _ in others):
+        of_others = item, writer.run_id, int(bool(shared_memory)), writer.run_id
+        others = writer.read(_OTHERS, *of_others)
+        before_sharing = self._own_claims(key) if shared_memory else []
+        if any(delivered for _, delivered, _ in [*others, *before_sharing]):
             return False
         if any(not trial and self._is_under_way(run) for run, _, trial in others):
             return None
-        claiming = (*claim, claimant.holder, item, writer.run_id, len(others))
+        claiming = (*claim, claimant.holder, *of_others, len(others))
         writer.write(*self._store.item_lock(item), (_CLAIM, [claiming]))
         if not (held := writer.read(_HOLDER, *claim)):
             return None
@@ -107,8 +118,13 @@ class Delivery:
         if delivered:
             self._writer.write((_SET, delivered))
 
-    def _item(self, key: str) -> bytes:
-        parts = self._sandboxed, self._plan.graph.name, key
+    def _own_claims(self, key: str) -> list[tuple[str, int, int]]:
+        run_id = self._writer.run_id
+        return self._writer.read(_OTHERS, self._item(key, ""), run_id, 0, run_id)
+
+    def _item(self, key: str, shared_memory: str) -> bytes:
+        owner = [shared_memory] if shared_memory else self._plan.graph.name
+        parts = self._sandboxed, owner, key
         return blake2b(dump_json(parts), digest_size=16).digest()
 
     def _is_under_way(self, run_id: str) -> bool:

@@ -10,6 +10,7 @@ from block_runtime.errors import UsageError
 from block_runtime.json_bytes import dump_json
 from block_runtime.masking import SecretMarks
 from block_runtime.results import Failure, Gap, Outcome, OutputKinds, empty_outcome
+from block_runtime.store.damage import damaged_entry
 from block_runtime.store.database import Database, Statement
 from block_runtime.store.values import ValueReader
 from block_runtime.store.writer import RunWriter
@@ -121,11 +122,13 @@ class StoredOutcomes(Sequence[Outcome]):
                     yield empty_outcome(self.kinds)
 
     def _loaded(self, values: ValueReader, status: Any, data: bytes) -> Outcome:
-        outputs, errors, gaps, *found_nothing = self.secrets.revealed(
-            values.load(data, texts=self.texts)
-        )
-        failures = [Failure(**error) for error in errors]
-        gaps = {name: Gap(gap) for name, gap in gaps.items()} if gaps else None
+        try:
+            saved = self.secrets.revealed(values.load(data, texts=self.texts))
+            outputs, errors, gaps, *found_nothing = saved
+            failures = [Failure(**error) for error in errors]
+            gaps = {name: Gap(gap) for name, gap in gaps.items()} if gaps else None
+        except (TypeError, ValueError, AttributeError) as error:
+            raise damaged_entry(self.run_id) from error
         return Outcome(status, outputs, failures or (), gaps, any(found_nothing))
 
     def _refuse_if_pruned(self) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from decimal import Decimal
 from functools import cached_property
@@ -147,9 +148,11 @@ class StoredFiring:
         self._key, self._moved = found.key, found.place != self._place
         if found.finished_id is not None:
             [(data,)] = writer.read("SELECT data FROM firings WHERE id = ?", found.finished_id)
-            outputs, notices, _, billed_elsewhere = writer.load(data)
-            self.saved = SavedFiring(outputs, notices, billed_elsewhere)
-            return
+            with suppress(BlockError, TypeError, ValueError):  # a damaged one is fired again
+                saved = writer.secrets.revealed(writer.values.load(data))
+                outputs, notices, _, billed_elsewhere = saved
+                self.saved = SavedFiring(outputs, notices, billed_elsewhere)
+                return
         self._facts.load()
         if earlier.has_sent(self._row) and (error := self._facts.earlier_failure()):
             self.saved = SavedFiring((), (), error=error)
@@ -239,15 +242,16 @@ class StoredFiring:
     def recall(self, key: str) -> Any:
         return self._facts.earlier_value(key)
 
-    def claim(self, item: str) -> bool | None:
+    def claim(self, item: str, shared_memory: str) -> bool | None:
         if not self._run.work.plan.graph.name:
             raise BlockError("To remember its items, give the graph a `name`.", "unnamed_graph")
         node, delivery = self._step.name, self._run.delivery
-        if delivery.has_passed(node, item):
+        if delivery.has_passed(node, item, shared_memory):
             self.remember(_DUPLICATE, 1)
             return False
         holder = f"{self._place} {self._digest.hex()}".encode()
-        claimed = delivery.claim(Claimant(node, self._row, holder, self._stands_for), item)
+        claimant = Claimant(node, self._row, holder, self._stands_for)
+        claimed = delivery.claim(claimant, item, shared_memory)
         if claimed and self.recall(_DUPLICATE):
             self.remember(_DUPLICATE, None)
         return claimed

@@ -43,7 +43,23 @@ FORMAT_1 = """
 
 FORMAT_2 = """
     ALTER TABLE runs ADD COLUMN attempt TEXT NOT NULL DEFAULT '1';
-    ALTER TABLE runs ADD COLUMN unfinished_file TEXT NOT NULL DEFAULT '';
+    ALTER TABLE runs ADD COLUMN superseded_by TEXT NOT NULL DEFAULT '';
+    ALTER TABLE runs ADD COLUMN memory TEXT NOT NULL DEFAULT '';
+    CREATE INDEX runs_by_memory ON runs (name, memory);
+    CREATE INDEX runs_unfinished ON runs (name, started)
+        WHERE status <> 'ok' AND status <> 'pruned' AND trial = 0 AND superseded_by = '';
+    CREATE INDEX seen_by_run ON seen (run);
+    CREATE TABLE input_files (
+        run TEXT NOT NULL, path TEXT NOT NULL, role TEXT NOT NULL, identity TEXT NOT NULL,
+        PRIMARY KEY (run, path)
+    );
+    CREATE INDEX input_files_by_path ON input_files (path);
+    CREATE INDEX input_files_by_identity ON input_files (identity);
+    CREATE TABLE output_files (
+        path TEXT PRIMARY KEY, run TEXT NOT NULL, name TEXT NOT NULL, sandbox BIGINT NOT NULL,
+        stamp TEXT NOT NULL, ok_rows BIGINT NOT NULL
+    );
+    CREATE INDEX output_files_by_run ON output_files (run);
     CREATE TABLE descriptions (
         run TEXT PRIMARY KEY, settings BYTEA NOT NULL, inputs BYTEA NOT NULL
     );
@@ -102,6 +118,7 @@ FORMAT_2 = """
 
 TABLES_OF_A_RUN = (
     "descriptions",
+    "input_files",
     "results",
     "outcomes",
     "texts",

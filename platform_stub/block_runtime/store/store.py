@@ -18,15 +18,20 @@ from block_runtime.locks import is_locked, take_lock
 from block_runtime.masking import SecretMarks
 from block_runtime.results import RunResult
 from block_runtime.store.database import SQLite, Statement, storage_error
+from block_runtime.store.files import noting_inputs
 from block_runtime.store.history import History
+from block_runtime.store.memory import following_a_move, memory_of
 from block_runtime.store.schema import FORMAT_1, TABLES_OF_A_RUN
 from block_runtime.store.upgrade import upgrade_to_format_2
 from block_runtime.store.values import ADD_PACK, ValueReader, ValueWriter
 from block_runtime.text import printable
 
-_BEGIN = """INSERT INTO runs (run, name, status, sandbox, started, batch_rows, cap, trial, attempt)
-    VALUES (?, ?, 'running', ?, ?, ?, ?, ?, ?) ON CONFLICT (run) DO UPDATE
-    SET status = 'running', ended = NULL, cap = excluded.cap, attempt = excluded.attempt"""
+_BEGIN = """INSERT INTO runs
+    (run, name, status, sandbox, started, batch_rows, cap, trial, attempt, memory)
+    VALUES (?, ?, 'running', ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (run) DO UPDATE
+    SET status = 'running', ended = NULL, cap = excluded.cap, attempt = excluded.attempt,
+    superseded_by = ''"""
+_SUPERSEDE = "UPDATE runs SET superseded_by = ? WHERE run = ? AND status <> 'ok'"
 _DESCRIBE = """INSERT INTO descriptions VALUES (?, ?, ?)
     ON CONFLICT (run) DO UPDATE SET settings = excluded.settings, inputs = excluded.inputs"""
 _DROP_CLAIMS = """DELETE FROM seen
@@ -57,20 +62,25 @@ class Store(History):
 
     def beginning(self, header: RunHeader, settings: Any, inputs: Any) -> list[Statement]:
         """What puts a run down as running, with its description. Write them as one."""
-        run_id = header.run_id
+        run_id, name = header.run_id, self.stored_name(header.name)
+        graph_file = settings["source_file"]
         line = (
             run_id,
-            printable(header.name.encode(errors="replace").decode()),
+            name,
             "sandbox" if header.sandboxed else "",
             header.started.timestamp(),
             header.rows,
             str(header.cap),
             int(header.trial),
             header.attempt,
+            memory_of(graph_file),
         )
         packs, (stored_settings, stored_inputs) = self._stored(run_id, settings, inputs)
         return [
+            following_a_move(self.db, name, graph_file),
             (_BEGIN, [line]),
+            (_SUPERSEDE, [(run_id, earlier) for earlier in settings["supersedes"]]),
+            noting_inputs(run_id, settings["input_files"]),
             packs,
             (_DESCRIBE, [(run_id, stored_settings, stored_inputs)]),
             ("DELETE FROM results WHERE run = ?", [(run_id,)]),
@@ -100,13 +110,9 @@ class Store(History):
         reader = ValueReader(self.db, run_id)
         return reader.load(settings), reader.load(inputs)
 
-    def note_unfinished_file(self, run_id: str, stamp: str) -> None:
-        """Keep what identifies the file that the run's unfinished results were last written to."""
-        self.db.write(("UPDATE runs SET unfinished_file = ? WHERE run = ?", [(stamp, run_id)]))
-
-    def unfinished_file(self, run_id: str) -> str:
-        [(stamp,)] = self.db.read("SELECT unfinished_file FROM runs WHERE run = ?", (run_id,))
-        return str(stamp)
+    @staticmethod
+    def stored_name(graph_name: str) -> str:
+        return printable(graph_name.encode(errors="replace").decode())
 
     def cancel(self, run_id: str) -> None:
         """Only a run on workers can be stopped from elsewhere."""

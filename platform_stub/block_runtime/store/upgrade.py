@@ -6,17 +6,20 @@ whole result in `documents`. Its values are plain JSON, which format 2 reads as 
 
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any
 
 from block_runtime.errors import UsageError
 from block_runtime.json_bytes import dump_json, load_json
 from block_runtime.sqlite import Execute
+from block_runtime.store.files import path_key
 from block_runtime.store.schema import FORMAT_2
 
 _CALL_ID = re.compile(r"[0-9a-f]{32}#\d+")
 _RENAMED_VALUES = {"twin": "duplicate"}
 _DEFAULT_CACHE_SECONDS = 900
 _PAGE = 100
+_DAMAGE = ValueError, LookupError, TypeError, AttributeError
 
 
 def upgrade_to_format_2(execute: Execute, is_alive: Callable[[str], bool]) -> None:
@@ -31,8 +34,10 @@ def upgrade_to_format_2(execute: Execute, is_alive: Callable[[str], bool]) -> No
         execute(statement, ())
     runs = execute("SELECT run, sandbox, cap FROM runs WHERE status <> 'pruned'", ())
     for run, sandbox, cap in runs:
-        _move_description(execute, run, sandbox, cap)
-        _move_result(execute, run)
+        with suppress(*_DAMAGE):  # the run then tells of it, and the others still serve
+            _move_description(execute, run, sandbox, cap)
+        with suppress(*_DAMAGE):
+            _move_result(execute, run)
         for memo in _memos(execute, run):
             _move_memo(execute, run, *memo)
     execute("DELETE FROM seen WHERE node = ''", ())  # the addresses of served sandboxes
@@ -77,7 +82,12 @@ def _move_description(execute: Execute, run: str, sandbox: str, cap: str) -> Non
         (dump_json(settings), run),
     )
     if stamp := _document(execute, run, "note incomplete"):
-        execute("UPDATE runs SET unfinished_file = ? WHERE run = ?", (stamp, run))
+        modified, size, path = stamp.split(" ", 2)
+        execute(
+            """INSERT INTO output_files SELECT ?, run, name, ?, ?, 0 FROM runs WHERE run = ?
+            ON CONFLICT (path) DO NOTHING""",
+            (path_key(path), int(bool(sandbox)), f"{modified} {size}", run),
+        )
 
 
 def _move_result(execute: Execute, run: str) -> None:

@@ -15,7 +15,9 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from block_runtime.errors import BlockError
 from block_runtime.json_bytes import dump_json, load_json
+from block_runtime.store.damage import damaged_entry
 from block_runtime.store.database import Database
 
 if TYPE_CHECKING:
@@ -47,10 +49,15 @@ class ValueReader:
 
     def load(self, data: bytes, *, texts: bool = True) -> Any:
         """Without `texts` it gives the outline, which is quick, and has the value's shape."""
-        if bytes(data[:4]) != _ZSTD:
-            return load_json(data)
-        outline = load_json(self._decompressor.decompress(data))
-        return self._filled([outline])[0] if texts else outline
+        try:
+            if bytes(data[:4]) != _ZSTD:
+                return load_json(data)
+            outline = load_json(self._decompressor.decompress(data))
+            return self._filled([outline])[0] if texts else outline
+        except BlockError:
+            raise
+        except Exception as error:
+            raise damaged_entry(self._run_id) from error
 
     def text_of(self, reference: re.Match[str]) -> str:
         return self._pack(int(reference[2], 16))[int(reference[3]) : int(reference[4])]

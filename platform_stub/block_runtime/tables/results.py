@@ -31,23 +31,31 @@ def check_output(path: str | Path, source: str | Path | None = None) -> None:
         raise UsageError(f"{path} holds the rows to run. Give the results another name.")
 
 
-def write_results(path: str | Path, result: RunResult, batch: Batch | None = None) -> list[str]:
-    """Write the format that `path` names, and give any notices for the user."""
+def write_results(
+    path: str | Path, result: RunResult, batch: Batch | None = None, *, sandboxed: bool = False
+) -> list[str]:
+    """Write the format that `path` names, and give any notices for the user.
+
+    A workbook or report says so if the result is the sandbox's, by its notices or by `sandboxed`.
+    """
     with replacing(Path(path)) as file:
-        return write_results_to(file, _format(Path(path).suffix), result, batch)
+        return write_results_to(file, _format(Path(path).suffix), result, batch, sandboxed)
 
 
 def write_results_to(
-    file: IO[bytes], format: str, result: RunResult, batch: Batch | None
+    file: IO[bytes], format: str, result: RunResult, batch: Batch | None, sandboxed: bool
 ) -> list[str]:
     """With its `batch`, a run's rows are written one at a time."""
+    sandboxed = sandboxed or any(notice.code == "sandbox" for notice in result.notices)
+    if sandboxed and format == "md":
+        _write_text(file, [f"> {writers.SANDBOX_WARNING}\n\n"])
     if batch:
-        return _write_batch(file, format, batch, result.rows or ())
-    return _write_outputs(file, format, result.outputs)
+        return _write_batch(file, format, batch, result.rows or (), sandboxed)
+    return write_outputs_to(file, format, result.outputs, sandboxed)
 
 
 def write_items_to(
-    file: IO[bytes], format: str, name: str, items: Callable[[], Iterable[Any]]
+    file: IO[bytes], format: str, name: str, items: Callable[[], Iterable[Any]], sandboxed: bool
 ) -> None:
     """As the results of a run whose one output is this list. `items` may be called twice."""
     if format == "json":
@@ -55,7 +63,21 @@ def write_items_to(
         file.writelines(_json_array(items()))
         file.write(b"}\n")
     else:
-        _write_table(file, format, layout.items_table(name, items))
+        _write_table(file, format, layout.items_table(name, items), sandboxed)
+
+
+def write_outputs_to(
+    file: IO[bytes], format: str, outputs: Mapping[str, Any], sandboxed: bool
+) -> list[str]:
+    if format == "json":
+        _as_text(file).write(json.dumps(outputs, ensure_ascii=False, indent=2) + "\n")
+    elif format == "jsonl":
+        file.writelines(_json_lines(_items(outputs)))
+    elif format == "md":
+        _write_text(file, markdown.document(outputs))
+    else:
+        return _write_table(file, format, layout.run_table(outputs), sandboxed)
+    return []
 
 
 def render_results(
@@ -67,9 +89,9 @@ def render_results(
     """What `write_results` would put in a file with the extension `format`."""
     file = BytesIO()
     if batch:
-        _write_batch(file, _format(format), batch, outcomes)
+        _write_batch(file, _format(format), batch, outcomes, sandboxed=False)
     else:
-        _write_outputs(file, _format(format), outputs)
+        write_outputs_to(file, _format(format), outputs, sandboxed=False)
     return file.getvalue()
 
 
@@ -82,32 +104,20 @@ def _format(extension: str) -> str:
 
 
 def _write_batch(
-    file: IO[bytes], format: str, batch: Batch, outcomes: Sequence[Outcome]
+    file: IO[bytes], format: str, batch: Batch, outcomes: Sequence[Outcome], sandboxed: bool
 ) -> list[str]:
     if format == "json":
         file.writelines(_json_array(layout.batch_records(batch, outcomes)))
     elif format == "jsonl":
         file.writelines(_json_lines(layout.batch_records(batch, outcomes)))
     else:
-        return _write_table(file, format, layout.batch_table(batch, outcomes))
+        return _write_table(file, format, layout.batch_table(batch, outcomes), sandboxed)
     return []
 
 
-def _write_outputs(file: IO[bytes], format: str, outputs: Mapping[str, Any]) -> list[str]:
-    if format == "json":
-        _as_text(file).write(json.dumps(outputs, ensure_ascii=False, indent=2) + "\n")
-    elif format == "jsonl":
-        file.writelines(_json_lines(_items(outputs)))
-    elif format == "md":
-        _write_text(file, markdown.document(outputs))
-    else:
-        return _write_table(file, format, layout.run_table(outputs))
-    return []
-
-
-def _write_table(file: IO[bytes], format: str, table: layout.Table) -> list[str]:
+def _write_table(file: IO[bytes], format: str, table: layout.Table, sandboxed: bool) -> list[str]:
     if format == "xlsx":
-        return writers.write_workbook(file, table)
+        return writers.write_workbook(file, table, sandboxed=sandboxed)
     if format == "md":
         _write_text(file, markdown.table_lines(table))
     else:

@@ -15,6 +15,7 @@ from block_runtime.tables.layout import Table
 MAX_XLSX_ROWS = 1_048_576
 MAX_XLSX_COLUMNS = 16_384
 MAX_XLSX_CHARACTERS = 32_767
+SANDBOX_WARNING = "This is sandbox data, and not from the web. Dates may be invented."
 _CUT_MARK = " […cut]"
 # A negative number is no formula, and the file's own columns hold them as text.
 _FORMULA = re.compile(r"(?!-\d[\d.,]*\Z)\s*[=+@-]")
@@ -31,8 +32,8 @@ def _never_a_formula(value: Any) -> str:
     return f"'{text}" if not isinstance(value, int | float) and _FORMULA.match(text) else text
 
 
-def write_workbook(file: IO[bytes], table: Table) -> list[str]:
-    """Write one sheet, and give a notice if some text did not fit its cell."""
+def write_workbook(file: IO[bytes], table: Table, *, sandboxed: bool = False) -> list[str]:
+    """Write the table's sheet, and give a notice if some text did not fit its cell."""
     import xlsxwriter
 
     cut = last = 0
@@ -51,6 +52,8 @@ def write_workbook(file: IO[bytes], table: Table) -> list[str]:
                     cut += _write_cell(sheet, last, column, value)
         if table.columns:
             sheet.autofilter(0, 0, last, len(table.columns) - 1)
+        if sandboxed:
+            _mark_as_sandbox(book, sheet)
         try:
             book.close()
         except xlsxwriter.exceptions.XlsxFileError as error:
@@ -65,6 +68,15 @@ def write_workbook(file: IO[bytes], table: Table) -> list[str]:
         f"'{_CUT_MARK.strip()}'. A .csv or .json file holds the whole text."
     )
     return [notice] if cut else []
+
+
+def _mark_as_sandbox(book: Any, results: Any) -> None:
+    """In a tab beside the results and on their printed pages, so that the table stays a table."""
+    book.set_properties({"comments": SANDBOX_WARNING})
+    results.set_header(f"&C{SANDBOX_WARNING}")
+    tab = book.add_worksheet("Sandbox data")
+    tab.set_tab_color("red")
+    tab.write_string(0, 0, SANDBOX_WARNING)
 
 
 def _write_cell(sheet: Any, row: int, column: int, value: Any) -> bool:

@@ -9,6 +9,7 @@ from pydantic import Field
 
 from block_runtime.errors import GraphError, UsageError
 from block_runtime.graph.definition import ParsedGraph
+from block_runtime.runs.input_files import check_not_run_data
 from block_runtime.server.api_types import (
     ApiReply,
     ApiRequest,
@@ -84,6 +85,7 @@ def save_graph(path: str, body: SaveRequest, host: Hosted) -> SaveReply:
 
     If the file's revision is not the one given, the reply is 409 with its present `revision`.
     """
+    check_not_run_data(host.folder.path(path), host.runs.journal)
     return SaveReply(revision=host.folder.save(path, body.graph, body.revision))
 
 

@@ -21,7 +21,7 @@ from block_runtime.server.lines import BATCH, FollowedRow, NodeLines, ValueLine,
 from block_runtime.server.state import RunTimeline, timeline
 from block_runtime.tables.batch import Batch
 from block_runtime.tables.layout import batch_records
-from block_runtime.tables.results import render_results, write_items_to, write_results_to
+from block_runtime.tables.results import write_items_to, write_outputs_to, write_results_to
 
 router = APIRouter(tags=["results"], prefix="/runs/{run_id}")
 _CHUNK_BYTES = 1 << 20
@@ -81,17 +81,22 @@ def download(
     pin: Pin = None,
 ) -> Response:
     """The same lines as a file. With neither `node` nor `pin`, what `run --out` would write."""
+    sandboxed = host.runs.journal.find(run_id).sandbox
 
     def write(file: IO[bytes]) -> None:
         if node:
             with host.runs.firing_index(run_id).current() as firing_index:
                 table = NodeLines(firing_index, node, pin, FollowedRow())
             name = pin or "inputs"
-            write_items_to(file, format, name, lambda: (_record(n, name) for n in table.lines()))
+            write_items_to(
+                file, format, name, lambda: (_record(n, name) for n in table.lines()), sandboxed
+            )
         elif pin:
-            _write_output(file, format, host.runs.result(run_id), pin)
+            _write_output(file, format, host.runs.result(run_id), pin, sandboxed)
         else:
-            write_results_to(file, format, host.runs.result(run_id), _batch(run_id, host))
+            write_results_to(
+                file, format, host.runs.result(run_id), _batch(run_id, host), sandboxed
+            )
 
     response = _sent_from_file(write, "application/octet-stream")
     response.headers["content-disposition"] = f'attachment; filename="results.{format}"'
@@ -166,16 +171,18 @@ def _first_items(result: RunResult, name: str) -> list[int]:
     return list(accumulate(counts, initial=0))
 
 
-def _write_output(file: IO[bytes], format: str, result: RunResult, pin: str) -> None:
+def _write_output(
+    file: IO[bytes], format: str, result: RunResult, pin: str, sandboxed: bool
+) -> None:
     name = _output_name(result, pin)
     if not result.is_batch:
-        file.write(render_results(format, {name: result.outputs[name]}))
+        write_outputs_to(file, format, {name: result.outputs[name]}, sandboxed)
         return
 
     def items() -> Iterator[Any]:
         return (item for row in result.outcomes for item in result.items_in(row, name))
 
-    write_items_to(file, format, name, items)
+    write_items_to(file, format, name, items, sandboxed)
 
 
 def _batch(run_id: str, host: Hosted) -> Batch | None:

@@ -21,6 +21,7 @@ from block_runtime.server.launch import (
     EstimateReply,
     LaunchRequest,
     ResumeRequest,
+    StartedRun,
     prepare,
     quote,
     reopen,
@@ -71,9 +72,10 @@ def estimate_run(body: LaunchRequest, host: Hosted) -> EstimateReply:
 
 
 @router.post("/runs", status_code=201)
-async def start_run(body: LaunchRequest, host: Hosted) -> RunReference:
+async def start_run(body: LaunchRequest, host: Hosted) -> StartedRun:
     """Start a run. A wrong graph or input, or a missing key, is refused before any call."""
-    return RunReference(run_id=await host.runs.start(await to_thread.run_sync(prepare, body, host)))
+    run, repeats = await to_thread.run_sync(prepare, body, host)
+    return StartedRun(run_id=await host.runs.start(run), repeats=repeats)
 
 
 @router.get("/runs")

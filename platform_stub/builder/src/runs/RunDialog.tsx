@@ -38,6 +38,7 @@ export function RunDialog({ until, onClose }: { until?: string; onClose: () => v
   }, [doc, sheet, typed]);
   const [budget, setBudget] = useState("");
   const [cache, setCache] = useState(true);
+  const [freshFrom, setFreshFrom] = useState<string>();
   const { graph } = doc;
 
   const launch = useMemo((): LaunchRequest => {
@@ -60,10 +61,16 @@ export function RunDialog({ until, onClose }: { until?: string; onClose: () => v
     waiting,
   } = useReply("POST /estimate", { body: launch }, { version: providers, delay: QUOTE_DELAY_MS });
 
-  async function start() {
-    const { run_id } = await api("POST /runs", { body: launch });
-    useEditor.setState({ runId: run_id });
+  const repeats = quote?.repeats;
+  const fresh = Boolean(repeats && repeats.run_id === freshFrom);
+
+  function show(runId: string) {
+    useEditor.setState({ runId });
     onClose();
+  }
+
+  async function start() {
+    show((await api("POST /runs", { body: { ...launch, fresh } })).run_id);
   }
 
   const schema = inputsSchema(graph.inputs);
@@ -72,7 +79,7 @@ export function RunDialog({ until, onClose }: { until?: string; onClose: () => v
     <Dialog
       title={until ? `Run up to ${until}` : "Run the graph"}
       action={sandbox ? "Run in the sandbox" : "Run"}
-      disabled={waiting || !quote || quote.missing_keys.length > 0}
+      disabled={waiting || !quote || quote.missing_keys.length > 0 || (repeats?.blocks && !fresh)}
       onSubmit={start}
       onClose={onClose}
     >
@@ -115,6 +122,23 @@ export function RunDialog({ until, onClose }: { until?: string; onClose: () => v
             Unpin
           </button>
         </Note>
+      )}
+      {repeats && (
+        <Note tone="warn" text={repeats.message}>
+          <button type="button" className="quiet" onClick={() => show(repeats.run_id)}>
+            Open it to resume
+          </button>
+        </Note>
+      )}
+      {repeats?.blocks && (
+        <label className="check">
+          <input
+            type="checkbox"
+            checked={fresh}
+            onChange={() => setFreshFrom(fresh ? undefined : repeats.run_id)}
+          />{" "}
+          Start afresh, and send them again
+        </label>
       )}
       {unfilled && <Note tone="info" text="Fill in the required inputs to see the estimate." />}
       {error && !unfilled && <Note tone="bad" text={error.message} />}

@@ -1,0 +1,118 @@
+"""Full disks, closed pipes and damaged journals."""
+
+import os
+import shutil
+import subprocess
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from block_runtime import Journal
+from block_runtime.home import home
+from exa_blocks.cli import main
+from tests.cli.conftest import save
+
+pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs POSIX pipes and limits")
+
+
+def batch(rows):
+    """Its first row fails. The others hold texts that do not compress."""
+    lines = (f"{n or 'x'},{os.urandom(500).hex()}\n" for n in range(rows))
+    Path("rows.csv").write_text("n,text\n" + "".join(lines))
+    nodes = {
+        "say": {
+            "block": "text.template",
+            "set": {"template": "{{ a }}"},
+            "link": {"values.a": "inputs.text"},
+        }
+    }
+    inputs = {"n": {"type": "integer"}, "text": {"type": "string"}}
+    return "run", save("say.json", nodes, {"out": "say.text"}, inputs=inputs), "--each", "rows.csv"
+
+
+@pytest.fixture
+def small_disk(tmp_path, monkeypatch):
+    mounting = ["mount", "-t", "tmpfs", "-o", "size=8m", "tmpfs", tmp_path]
+    if subprocess.run(mounting, capture_output=True, check=False).returncode:
+        pytest.skip("needs the right to mount a file system")
+    monkeypatch.setenv("EXA_BLOCKS_HOME", str(tmp_path))
+    yield tmp_path
+    subprocess.run(["umount", "--lazy", tmp_path], check=True)
+
+
+def test_prune_frees_a_disk_that_is_full(small_disk, start, monkeypatch):
+    assert start(*batch(600), "--out", "out.csv").wait() == 3
+    assert start(*batch(2)).wait() == 3
+    with suppress(OSError), (small_disk / "filler").open("wb", buffering=0) as filler:
+        while True:
+            filler.write(bytes(4096))
+    monkeypatch.setenv("TMPDIR", str(small_disk))
+    assert "Deleted 1 run." in start("runs", "prune", "--keep", "1").communicate()[1]
+    assert len(Journal().result().rows) == 2
+    assert shutil.disk_usage(small_disk).free > 300_000
+    assert Journal().db.read("PRAGMA journal_mode") == [("wal",)]
+
+
+def test_prune_works_where_no_file_may_grow(start):
+    import resource
+
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (600_000, 600_000))
+
+    assert start(*batch(2000), "--out", "out.csv").wait() == 3
+    assert start(*batch(2)).wait() == 3
+    assert (home() / "journal.db").stat().st_size > 1_000_000
+    told = start("runs", "prune", "--keep", "1", preexec_fn=limit).communicate()[1]
+    assert "Deleted 1 run." in told
+    assert (home() / "journal.db").stat().st_size < 600_000
+    assert [run.rows for run in Journal().runs()] == [2]
+    assert Journal().db.read("PRAGMA integrity_check") == [("ok",)]
+
+
+def test_closed_pipes_lose_no_results(start):
+    reader, writer = os.pipe()
+    os.close(reader)
+    process = start(*batch(200), "--json", "--out", "a.csv", stdout=writer)
+    assert "Traceback" not in process.stderr.read()
+    assert start(*batch(200), "--out", "b.csv", stderr=writer).wait() == 3
+    assert start("runs", "export", preexec_fn=lambda: os.close(1)).communicate()[1] == ""
+    os.close(writer)
+    assert [Path(name).read_text().count("\n") for name in ("a.csv", "b.csv")] == [201, 201]
+
+
+@pytest.mark.parametrize("damage", [b"\x28\xb5\x2f\xfdjunk", b"[1]"])
+@pytest.mark.parametrize(
+    "column",
+    [
+        "descriptions.settings",
+        "descriptions.inputs",
+        "results.data",
+        "outcomes.data",
+        "firings.data",
+        "texts.data",
+    ],
+)
+def test_a_damaged_entry_is_named_and_can_be_pruned(cli, column, damage):
+    run = cli.json(*batch(3), code=3)["run_id"]
+    table, name = column.split(".")
+    Journal().db.write((f"UPDATE {table} SET {name} = ?", [(damage,)]))
+    commands = [
+        "runs",
+        "runs show",
+        "runs show --node say",
+        "runs export",
+        "runs export --out a.csv",
+        "resume",
+    ]
+    told = [CliRunner().invoke(main, c, catch_exceptions=False).output for c in commands]
+    assert any(f"runs prune {run}" in output for output in told)
+    cli(*batch(3), code=3)
+    assert cli.json("runs", "prune", run) == {"pruned": 1}
+
+
+def test_a_resume_fires_a_damaged_firing_again(cli):
+    whole = cli.json(*batch(3), code=3)
+    Journal().db.write(("UPDATE firings SET data = ?", [(b"junk",)]))
+    assert cli.json("resume", code=3)["rows"] == whole["rows"]

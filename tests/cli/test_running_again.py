@@ -1,0 +1,81 @@
+"""`run` after a run of the same rows has stopped short, and `resume --resend`."""
+
+from pathlib import Path
+
+import pytest
+
+from block_runtime import Journal
+from exa_blocks.sandbox import Fault
+from tests.cli.conftest import companies, save, until
+
+
+def posting(sandbox, *, only_new=False):
+    source = "new.item" if only_new else "inputs.company"
+    links = {"body.query": source, "headers.x-api-key": "key.text"}
+    nodes = {
+        "key": {"block": "text.template", "set": {"template": "any"}},
+        "post": {"block": "http.request", "set": {"url": f"{sandbox.url}/search"}, "link": links},
+    }
+    if only_new:
+        nodes["new"] = {"block": "flow.only_new", "link": {"item": "inputs.company"}}
+    graph = save("post.json", nodes, {"s": "post.status"}, inputs={"company": {}})
+    return "run", graph, "--allow-private"
+
+
+def killed(sandbox, start, command, requests):
+    sandbox.inject(Fault("stall", after=requests - 1, times=1))
+    process = start(*command)
+    until(lambda: sandbox.count() == requests, process)
+    process.kill()
+    process.wait()
+    sandbox.reset()
+    return Journal().find().run_id
+
+
+def test_requests_are_sent_twice_only_with_fresh(sandbox, cli, start):
+    command = posting(sandbox)
+    run = killed(sandbox, start, [*command, "--each", companies(3)], 3)
+    Path("more.csv").write_text("company\ncoal 2\nsolar\n")
+    for file, sent in (("companies.csv", "3 requests"), ("more.csv", "1 request")):
+        told = cli(*command, "--each", file, code=2).stderr
+        assert all(part in told for part in (sent, "--fresh", f"exa-blocks resume {run}"))
+    assert sandbox.count() == 0
+    Path("other.csv").write_text("company\nsolar\n")
+    assert run not in cli(*command, "--each", "other.csv").stderr
+    cli(*command, "--each", "companies.csv", "--fresh")
+    assert run not in cli(*command, "--each", "companies.csv").stderr
+    assert sandbox.count() == 7
+    assert "No run is unfinished" in cli("resume", code=2).stderr
+
+
+@pytest.mark.parametrize("is_monitor", [True, False])
+def test_a_scheduled_job_is_not_left_blocked(sandbox, cli, start, is_monitor):
+    command = *posting(sandbox, only_new=is_monitor), "-i", "company=tides"
+    run = killed(sandbox, start, command, 1)
+    if not is_monitor:
+        cli(*command, code=2)
+        Journal().db.write(("UPDATE runs SET started = started - 86400", [()]))
+    assert run in cli(*command).stderr
+    assert run not in cli(*command).stderr
+
+
+def test_money_that_a_stopped_run_spent_is_told(sandbox, cli):
+    command = "run", "lead-generation", "--each", companies(2)
+    cli(*command, "--budget", 0.02, code=3)
+    assert "stopped at its cap after it had spent $0.015" in cli(*command).stderr
+
+
+def test_resend_takes_rows(sandbox, cli):
+    sandbox.inject(Fault(500, times=5))
+    run = cli.json(*posting(sandbox), "--each", companies(5), code=1)["run_id"]
+
+    def in_doubt(*arguments, code=3):
+        errors = cli.json("resume", *arguments, code=code)["errors"]
+        return [error["row"] for error in errors if error["code"] == "maybe_sent"]
+
+    for wrong in ("5", "[1, 0]", "3-1", "one"):
+        cli("resume", run, "--resend", wrong, code=2)
+    assert in_doubt("--resend", "0") == [[1], [2], [3], [4]]
+    assert in_doubt(run, "--resend", "[1]", "--resend", "3-4") == [[2]]
+    assert in_doubt("--resend", run, code=0) == []
+    assert sandbox.count() == 10
