@@ -64,7 +64,7 @@ async def test_a_batch_loses_no_row_and_few_tries_to_any_kind_of_outage(new_benc
         result = await batch(bench, queries(15), graph, {"EXA_BLOCKS_RETRIES": "2"})
         assert (result.status, result.ok_rows) == ("ok", 15), kind
         assert sum(bench.faults.values()) <= 25, kind
-        assert result.cost.usd <= bench.billed + 25 * Decimal("0.007"), kind
+        assert bench.billed <= result.cost.usd <= bench.billed + 25 * Decimal("0.007"), kind
         assert "is back after" in told(result)[-1], kind
 
     kinds = ["reset", "refused", "html", "429", "500", "503", "504", "reset_after_work"]

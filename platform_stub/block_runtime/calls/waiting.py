@@ -10,9 +10,8 @@ import anyio
 from block_runtime.calls.access import OUTAGE_MINUTES
 from block_runtime.calls.caller import Caller
 from block_runtime.calls.outage import MAX_QUIET_WAIT_SECONDS, Outage, Tries
+from block_runtime.calls.traffic import MAX_DRAIN_SECONDS
 from block_runtime.errors import ProviderError
-
-MAX_STOPPING_SECONDS = 5
 
 
 async def wait_out(outage: Outage, call: Tries, caller: Caller, who: str) -> None:
@@ -38,7 +37,7 @@ async def wait_out(outage: Outage, call: Tries, caller: Caller, who: str) -> Non
             raise ProviderError(f"{who} is not serving calls. {outage.error.message}", "held_back")
         error = ProviderError(_why_stopped(outage, who), "outage")
         caller.stop_run(error)
-        await anyio.sleep(MAX_STOPPING_SECONDS)  # a firing that is cleaning up gets no cancel
+        await anyio.sleep(MAX_DRAIN_SECONDS + 2)  # a firing that is cleaning up gets no cancel
         raise error
 
 
