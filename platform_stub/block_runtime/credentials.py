@@ -45,9 +45,8 @@ class Credentials:
         key, source = self.locate(provider, name)
         if key and source != ".env" and self.has_dotenv_address(provider):
             self._check_dotenv_address(provider, name, source)
-        if key and not (key.isascii() and key.isprintable()):
-            message = f"The {provider.title} key has a line break or a character outside ASCII."
-            raise UsageError(f"{message} Copy it again.", "invalid_key")
+        if key:
+            _check_form(key, f"The {provider.title} key")
         return key
 
     def locate(self, provider: Provider, name: str | None = None) -> tuple[str | None, str]:
@@ -170,6 +169,12 @@ def web_address(url: str, source: str) -> str:
     return parts._replace(path=parts.path.rstrip("/"), fragment="").geturl()
 
 
+def _check_form(key: str, subject: str) -> None:
+    if not (key.isascii() and key.isprintable()):
+        message = f"{subject} has a line break or a character outside ASCII."
+        raise UsageError(f"{message} Copy it again.", "invalid_key")
+
+
 def key_label(provider: str, name: str | None) -> str:
     return f"{provider}:{name}" if name else provider
 
@@ -196,6 +201,7 @@ def store_key(label: str, key: str | None) -> None:
     """Keep a key where only its owner can read it. None removes it."""
     from filelock import FileLock
 
+    _check_form(key or "", "The key")
     with FileLock(private_file(home() / "keys.lock")):
         keys = {name: value for name, value in {**stored_keys(), label: key}.items() if value}
         draft = private_file(home() / "keys.new")

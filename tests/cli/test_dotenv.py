@@ -33,7 +33,7 @@ def elsewhere(site):  # noqa: F811
 
 
 def test_its_address_never_gets_a_stored_key(cli, elsewhere):
-    store_key("exa", KEY)
+    assert "never sent there" in cli("keys", "set", "exa", input=KEY).stderr
     store_key("exa:work", KEY)
     cli("keys", "trust")
 

@@ -74,7 +74,6 @@ def set_key(ctx: click.Context, label: str) -> None:
         key = sys.stdin.read()
     if not (key := key.strip()):
         raise UsageError("No key was given. Type it when asked, or pipe it in.")
-    Credentials({label: key}).key(provider, name)
     with _writing():
         store_key(label, key)
     show.note(f"Stored the key '{label}' in {home() / 'keys.json'}.")

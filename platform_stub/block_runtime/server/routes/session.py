@@ -99,5 +99,4 @@ def save_key(provider: str, body: KeyRequest) -> None:
     key, label = body.key.get_secret_value().strip(), key_label(provider, body.name)
     if not key:
         raise UsageError("The key is empty. Paste it again.", "invalid_key")
-    Credentials({label: key}).key(known[provider], body.name)  # raises for a malformed key
     store_key(label, key)
