@@ -37,6 +37,13 @@ class Fleet:
         lines = (f"{name}={value}\n" for name, value in variables.items())
         (self.folder / ".env").write_text("".join(lines))
 
+    def trust(self):
+        """Confirm .env for each worker, as each has a home of its own."""
+        for worker in self.workers:
+            variables = os.environ | {"EXA_BLOCKS_HOME": str(worker.home)}
+            command = [*COMMAND, "keys", "trust"]
+            subprocess.run(command, cwd=self.folder, env=variables, input=b"", check=True)
+
     def resize(self, size, ready=None):
         self.workers = [worker for worker in self.workers if worker.poll() is None]
         while len(self.workers) > size:
@@ -59,7 +66,7 @@ class Fleet:
                 stdout=output,
                 stderr=output,
             )
-        worker.log = log
+        worker.log, worker.home = log, home
         return worker
 
     def is_ready(self, worker):

@@ -174,6 +174,7 @@ def test_a_worker_that_is_asked_to_stop_wastes_no_call(fleet, journal, box):
 
 def test_a_request_with_side_effects_is_not_sent_again_after_a_kill(fleet, journal, box):
     fleet.use(box.variables | {"EXA_BLOCKS_ALLOW_PRIVATE": "1"})
+    fleet.trust()
     box.inject(Fault("stall", times=1))
     request = {"url": f"{box.url}/search", "body": {"query": "x"}, "headers": {"x-api-key": "k"}}
     nodes = {"hook": {"block": "http.request", "set": request}}
