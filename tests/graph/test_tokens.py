@@ -97,7 +97,7 @@ def test_what_is_no_token_stays_allowed(nodes):
     assert graph(nodes, {}, inputs={"auth": {"secret": True}}).check() == []
 
 
-async def test_a_stored_run_with_one_still_resumes(site):  # noqa: F811
+async def test_a_stored_run_with_one_still_resumes_and_is_exported_without_it(site):  # noqa: F811
     journal, credentials = Journal(), Credentials(variables=ALLOWED)
     harmless = journal.new_run(graph(request(), {}), credentials=credentials).description
     nodes = request(url=site.url, headers={"Authorization": TOKEN})
@@ -110,3 +110,6 @@ async def test_a_stored_run_with_one_still_resumes(site):  # noqa: F811
 
     assert result.outputs == {"status": 200}
     assert site.seen[-1].headers["Authorization"] == TOKEN
+    exported = list(journal.export(stored.id))
+    assert exported[0]["graph"]["nodes"]["send"]["set"]["headers"] == {"Authorization": "***"}
+    assert TOKEN not in repr(exported)

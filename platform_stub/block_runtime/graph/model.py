@@ -18,7 +18,7 @@ from block_runtime.graph.definition import MAX_NODES, ParsedGraph, with_lines
 from block_runtime.graph.estimate import GraphEstimate
 from block_runtime.graph.files import MAX_JSON_BYTES, GraphFile, to_yaml
 from block_runtime.graph.plan import BatchInputs, Plan
-from block_runtime.graph.tokens import written_tokens
+from block_runtime.graph.tokens import WrittenToken, written_tokens
 
 FORMATS = "block_runtime.formats"
 """The entry-point group of other formats. Each turns data into a `Graph`, or gives None."""
@@ -62,10 +62,11 @@ class Graph(ParsedGraph):
 
     def check(self, credentials: Credentials | None = None) -> list[Problem]:
         """Every reason why it cannot run. With `credentials`, missing keys too."""
-        return self.locate([*self.plan().check(credentials), *self.written_tokens])
+        tokens = [token.problem for token in self.written_tokens]
+        return self.locate([*self.plan().check(credentials), *tokens])
 
     @cached_property
-    def written_tokens(self) -> list[Problem]:
+    def written_tokens(self) -> list[WrittenToken]:
         """These keep a new run from starting. A run that is stored already may still go on."""
         return written_tokens(self.plan())
 

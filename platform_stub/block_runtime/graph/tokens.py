@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import parse_qsl
 
 from block_runtime.block import Block
@@ -33,7 +33,7 @@ _RANDOM_TEXT = re.compile(r"(?<![\w-])(?=[\w-]*\d)(?=[\w-]*[A-Za-z])[\w-]{16,}")
 _KNOWN_TOKEN = re.compile(r"(?i:bearer) +\S+$|(sk[-_]|gh[pos]_|github_pat_|xox[abp]-)[\w-]{16,}$")
 _SECRET_URL = re.compile(
     r"https://(hooks\.slack\.com/\w+/|discord(app)?\.com/api/webhooks/|api\.telegram\.org/bot)"
-    r"[\w/:-]{20,}"
+    r"(?P<token>[\w/:-]{20,})"
 )
 _STORED_KEY_WAY = (
     "Store it with `exa-blocks keys set http:NAME`, give the node `credential: NAME`, and write "
@@ -42,16 +42,21 @@ _STORED_KEY_WAY = (
 _SECRET_INPUT_WAY = "Link it to an input that has `secret: true` and no default."
 
 
-def written_tokens(plan: Plan) -> list[Problem]:
-    """One problem for each token, which it does not quote."""
-    return list(_problems(plan, {}))
+class WrittenToken(NamedTuple):
+    problem: Problem
+    """It does not quote the token."""
+    value: Any
+
+
+def written_tokens(plan: Plan) -> list[WrittenToken]:
+    return list(_tokens(plan, {}))
 
 
 def _sends_requests(block: Block) -> bool:
     return "headers" in block.Input.model_fields
 
 
-def _problems(plan: Plan, given: Mapping[str, Any]) -> Iterator[Problem]:
+def _tokens(plan: Plan, given: Mapping[str, Any]) -> Iterator[WrittenToken]:
     """`given` is what an outer graph writes into this one's inputs."""
     graph = plan.graph
     yield from _secret_defaults(plan)
@@ -66,20 +71,22 @@ def _problems(plan: Plan, given: Mapping[str, Any]) -> Iterator[Problem]:
         written[name] = _passed_on(node.block, pins)
         if step.child:
             place = ("nodes", name, "set", "graph")
-            for problem in step.child.graph.locate(_problems(step.child, pins)):
-                yield replace(problem, path=place + problem.path)
+            for inner, value in _tokens(step.child, pins):
+                [located] = step.child.graph.locate([inner])
+                yield WrittenToken(replace(located, path=place + inner.path), value)
         elif _sends_requests(step.block):
-            for pin, field in _token_places(pins):
-                yield _refusal(step.name, name, node, pin, field)
+            for pin, field, value in _request_tokens(pins):
+                yield WrittenToken(_refusal(step.name, name, node, pin, field), value)
 
 
-def _secret_defaults(plan: Plan) -> Iterator[Problem]:
+def _secret_defaults(plan: Plan) -> Iterator[WrittenToken]:
     for name in plan.secret_inputs:
-        if plan.graph.inputs[name].get("default"):
+        if default := plan.graph.inputs[name].get("default"):
             message = (
                 f"Input '{name}': it is secret, so a graph cannot hold it. Remove its default."
             )
-            yield Problem("secret_in_graph", message, ("inputs", name, "default"))
+            place = ("inputs", name, "default")
+            yield WrittenToken(Problem("secret_in_graph", message, place), default)
 
 
 def _refusal(full_name: str, name: str, node: Node, pin: str, field: str) -> Problem:
@@ -137,17 +144,20 @@ def _passed_on(block: str, pins: dict[str, Any]) -> dict[str, Any]:
     return {}
 
 
-def _token_places(pins: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
-    """The pin, and the field within it, of each token in a request."""
+def _request_tokens(pins: Mapping[str, Any]) -> Iterator[tuple[str, str, Any]]:
+    """The pin, the field within it and the text of each token in a request."""
     for pin in ("headers", "params", "body"):
         for field, value in _record(pins.get(pin)).items():
             if _is_token(field, value, in_header=pin == "headers"):
-                yield pin, field
-    if isinstance(url := pins.get("url"), str):
-        query = parse_qsl(url.partition("#")[0].partition("?")[2])
-        in_query = any(_is_token(field, value, in_header=False) for field, value in query)
-        if in_query or _SECRET_URL.match(url.strip()):
-            yield "url", ""
+                yield pin, field, [value, value.split()[-1]]  # also without `Bearer`
+    if isinstance(url := pins.get("url"), str) and (found := _url_tokens(url.strip())):
+        yield "url", "", found
+
+
+def _url_tokens(url: str) -> list[str]:
+    query = parse_qsl(url.partition("#")[0].partition("?")[2])
+    found = [value for field, value in query if _is_token(field, value, in_header=False)]
+    return [*found, hook["token"]] if (hook := _SECRET_URL.match(url)) else found
 
 
 def _is_token(name: str, value: Any, *, in_header: bool) -> bool:

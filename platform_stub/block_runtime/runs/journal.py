@@ -9,6 +9,7 @@ from block_runtime.block import Block
 from block_runtime.credentials import Credentials
 from block_runtime.errors import UsageError
 from block_runtime.graph.model import Graph
+from block_runtime.masking import SecretMarks
 from block_runtime.results import RunResult
 from block_runtime.runs.description import RunDescription, load_description
 from block_runtime.runs.mode import check_mode, local_providers, wrong_mode
@@ -100,6 +101,13 @@ class Journal(Store):
     def export(self, run_id: str | None = None) -> Iterator[dict[str, Any]]:
         """All that is kept of a run: what was asked, its firings, a batch's rows, its result."""
         run = self.request(run_id)
+        # No new run may have any, but one that is stored in format 1 may.
+        tokens = [token.value for token in run.graph.written_tokens]
+        marks = SecretMarks(run.id, ["token"], {"token": tokens})
+        for entry in self._entries(run):
+            yield marks.masked(entry, "***")
+
+    def _entries(self, run: RunDescription) -> Iterator[dict[str, Any]]:
         each = [None if isinstance(row, Exception) else row for row in run.each or ()]
         asked = {"graph": run.graph.to_dict(), "inputs": run.inputs, "each": each or None}
         yield {"kind": "run", "version": VERSION, **self.find(run.id).to_dict(), **asked}
