@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from block_runtime import Credentials, Graph, Run
+from exa_blocks.tools import as_tool
 from tests.engine.blocks import codes, each, node
 from tests.faults.bench import Bench
 
@@ -119,6 +120,16 @@ async def test_what_is_no_outage_to_wait_for_fails_in_the_usual_time(new_bench):
 
     assert [len(result.errors) for result in results] == [5, 3, 1, 12, 10, 1]
     assert "outage" not in [code for result in results for code in codes(result.errors)]
+
+
+async def test_an_agent_s_tool_does_not_wait_even_with_many_rows(bench):
+    bench.trouble("503")
+    nodes = {"rows": each(queries(20)), "step": node("exa.search", query="rows.item")}
+    graph = Graph.from_dict({"version": 1, "nodes": nodes, "outputs": {"hits": "step.results"}})
+    keys = Credentials(variables=bench.variables | FAST | {"EXA_BLOCKS_RETRIES": "1"})
+    tool = as_tool(graph, asynchronous=True, credentials=keys)
+
+    assert "answered 503" in await asyncio.wait_for(tool(), 30)
 
 
 async def test_research_goes_on_without_a_source_that_is_down(new_bench):

@@ -1,9 +1,11 @@
 """What the calls of a tool share for its lifetime: a cap on their spending, and a cache."""
 
+from copy import copy
 from dataclasses import replace
 from decimal import Decimal
 from typing import Any, Unpack
 
+from block_runtime.calls.access import OUTAGE_MINUTES
 from block_runtime.calls.cache import Cache
 from block_runtime.calls.ledger import Ledger
 from block_runtime.credentials import Credentials
@@ -49,6 +51,8 @@ class ToolBudget:
         """Run a graph. If it reaches the cap, an error in its result says how to raise that."""
         (graph, _), ledger = request, self.ledger()
         own_cap_is_lower = graph.budget is not None and graph.budget < self.left
+        keys = copy(keys) if keys else Credentials()
+        keys.variables = {OUTAGE_MINUTES: "0", **keys.variables}  # an agent is waiting
         options |= {"credentials": keys, "budget": ledger, "cache": self._cache}
         result = await self._execute(request, **options)
         errors = list(result.errors)
