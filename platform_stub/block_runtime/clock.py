@@ -7,9 +7,8 @@ the time in which the loop stood still, so that a suspended process does not tim
 from __future__ import annotations
 
 import time
-from asyncio import AbstractEventLoop, get_running_loop, timeout
+from asyncio import AbstractEventLoop, CancelledError, current_task, get_running_loop
 from collections.abc import Callable
-from typing import Any
 from weakref import WeakKeyDictionary
 
 TICK_SECONDS = 0.05
@@ -58,22 +57,31 @@ def loop_clock() -> Clock:
 
 
 class Deadline:
-    """Raises `TimeoutError` from its `async with` after so many seconds of the loop's clock."""
+    """Raises `TimeoutError` from its `with` after so many seconds of the loop's clock.
+
+    anyio's cancel scope would add 6% to a search's CPU, and `asyncio.timeout` 2%.
+    """
+
+    _expired = False
 
     def __init__(self, seconds: float) -> None:
         self._clock = loop_clock()
         self._ends = self._clock.now() + seconds
-        self._timeout = timeout(None)  # anyio's cancel scope would add 6% to a search's CPU
 
-    async def __aenter__(self) -> None:
-        await self._timeout.__aenter__()
+    def __enter__(self) -> None:
+        task = current_task()
+        assert task
+        self._task, self._earlier_cancels = task, task.cancelling()
         self._clock.add(self._on_tick)
 
-    async def __aexit__(self, *exception: Any) -> None:
+    def __exit__(self, kind: type[BaseException] | None, *details: object) -> None:
         self._clock.discard(self._on_tick)
-        await self._timeout.__aexit__(*exception)
+        only_cause = self._expired and self._task.uncancel() <= self._earlier_cancels
+        if only_cause and kind is CancelledError:
+            raise TimeoutError
 
     def _on_tick(self) -> None:
         if self._clock.now() >= self._ends:
             self._clock.discard(self._on_tick)
-            self._timeout.reschedule(0)
+            self._expired = True
+            self._task.cancel()

@@ -37,7 +37,7 @@ def credits(usd: Decimal) -> int:
     return math.ceil(usd * 100)
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Estimate:
     """The most that one firing of a block can do."""
 

@@ -184,9 +184,9 @@ class Call:
         return sha256(to_json([*parts, self.text]) + (self.body or b"")).hexdigest()[:32]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Reply:
-    """What came back. Several firings may share `data`, so none may change it."""
+    """What came back. Several firings may share it, so none may change it."""
 
     status: int
     data: Any

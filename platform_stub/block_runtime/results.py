@@ -58,7 +58,7 @@ class Outcome:
         return whole | {"found_nothing": True} if self.found_nothing else whole
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Cost:
     usd: Decimal
     estimated: bool
@@ -90,7 +90,7 @@ OutputKinds = Mapping[str, bool]
 """For each output of a graph, whether it has rows within it, and so is one flat list."""
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(repr=False)
 class RunResult:
     run_id: str
     status: Status

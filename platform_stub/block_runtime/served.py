@@ -31,13 +31,13 @@ def announce_sandbox(port: int) -> Iterator[None]:
 
 def is_served_sandbox(url: str) -> bool:
     path = _lock_file_for(url)
-    return path is not None and os.access(path, os.F_OK) and is_locked(path)
+    return path is not None and os.access(path, os.F_OK) and is_locked(Path(path))
 
 
 @lru_cache
-def _lock_file_for(url: str) -> Path | None:
+def _lock_file_for(url: str) -> str | None:
     try:
-        return _lock_file(urlsplit(url).port or 80) if is_loopback(url) else None
+        return str(_lock_file(urlsplit(url).port or 80)) if is_loopback(url) else None
     except ValueError:
         return None
 

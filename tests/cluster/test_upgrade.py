@@ -133,10 +133,11 @@ def test_new_workers_end_every_run_and_buy_and_send_nothing_twice(url, tmp_path)
             unanswered = [("/tavily/search", "firm42")]
             assert take_requests(box) == reads(53, 54, 56, 57) + searches(56, 57) + unanswered
             check_leads(killed, 40)
-            assert "worker_lost" in codes(killed.notices)
+            assert killed.cost.unconfirmed == killed.cost.by_node["lost workers"] == ROW_PRICE
             assert [row.status for row in queued.rows] == ["ok", "failed", *["ok"] * 6]
             assert queued.outputs == {"text": texts(51)[50:] + texts(58)[52:]}
-            assert ([e.row for e in queued.errors], queued.cost.usd) == ([[1]], 7 * ROW_PRICE)
+            assert [e.row for e in queued.errors] == [[1]]
+            assert queued.cost.usd - queued.cost.unconfirmed == 7 * ROW_PRICE
 
             check_leads(resume(OLD["killed_in_process"]), 30)
             assert take_requests(box) == [("/tavily/search", "firm32")]

@@ -47,12 +47,12 @@ def _requested_filters(asked: Options) -> Iterator[tuple[str, Callable[[ExaResul
         yield "the category", lambda r: re.search(r"(?i)\.pdf$|/pdf/", host_and_path(r.url)[1])
     if asked.get("category") == "github":
         yield "the category", lambda result: result.url in DomainSet(["github.com"])
-    if needed := _patterns(asked.get("includeText", [])):
+    if "includeText" in asked and (needed := _patterns(asked["includeText"])):
         yield (
             "include_text",
             lambda r: all(pattern.search(_searchable_text(r)) for pattern in needed),
         )
-    if banned := _patterns(asked.get("excludeText", [])):
+    if "excludeText" in asked and (banned := _patterns(asked["excludeText"])):
         yield (
             "exclude_text",
             lambda r: not any(pattern.search(_searchable_text(r)) for pattern in banned),

@@ -33,10 +33,7 @@ class ReplyPart(BaseModel):
         defer_build=True,
     )
 
-    @model_validator(mode="before")
-    @classmethod
-    def _null_is_missing(cls, data: Any) -> Any:
-        return without_nulls(data)
+    _null_is_missing = model_validator(mode="before")(staticmethod(without_nulls))
 
 
 class Citation(ReplyPart):

@@ -16,6 +16,7 @@ from exa_blocks.exa.options import Options
 from exa_blocks.exa.provider import EXA, reported_cost
 
 _DEFAULT_CONTEXT_CHARACTERS = 10_000
+_NEED_FINISHING = frozenset(["text.maxCharacters", "highlights.highlightsPerUrl", "summary"])
 Part = TypeVar("Part", bound=ReplyPart)
 PageOrError = ExaResult | BlockError
 
@@ -87,9 +88,10 @@ def parse_list(model: type[Part], items: Any, ctx: Context | None = None) -> lis
 
     A field of the wrong type is left out, as is a page with no URL. With `ctx`, a notice says so.
     """
-    with suppress(ValidationError):
+    try:
         return list(_list_of(model).validate_python(items))
-    parts = []
+    except ValidationError:
+        parts = []
     for item in items if isinstance(items, list) else ():
         try:
             parts.append(model.model_validate(item))
@@ -109,6 +111,12 @@ def _list_of(model: type[Part]) -> SchemaValidator:
     adapter = TypeAdapter(list[model])  # type: ignore[valid-type]
     adapter.rebuild()
     return cast("SchemaValidator", adapter.validator)
+
+
+def finish_results(results: list[ExaResult], asked: Options, ctx: Context) -> list[PageOrError]:
+    if _NEED_FINISHING.isdisjoint(asked):
+        return list(results)
+    return [finish_result(result, asked, ctx) for result in results]
 
 
 def finish_result(result: ExaResult, asked: Options, ctx: Context) -> PageOrError:

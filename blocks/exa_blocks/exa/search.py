@@ -15,7 +15,7 @@ from exa_blocks.exa.pages import (
     PageOutputs,
     cost_pin,
     exa_call,
-    finish_result,
+    finish_results,
     page_pins,
     parse_list,
     reply_data,
@@ -134,7 +134,7 @@ async def find(
             if comparable_url(result.url) not in map(comparable_url, leave_out)
         ]
     results = filtered(results, asked, ctx)
-    return FoundPages([finish_result(result, asked, ctx) for result in results], reply, sent)
+    return FoundPages(finish_results(results, asked, ctx), reply, sent)
 
 
 def tell_if_empty(found: FoundPages, ctx: Context) -> None:

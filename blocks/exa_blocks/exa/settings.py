@@ -108,10 +108,7 @@ class Settings(Schema):
         )
     )
 
-    @model_validator(mode="before")
-    @classmethod
-    def _null_is_unset(cls, data: Any) -> Any:
-        return without_nulls(data)
+    _null_is_unset = model_validator(mode="before")(staticmethod(without_nulls))
 
 
 class TextSettings(Settings):

@@ -61,7 +61,7 @@ class Transport:
         try:
             url = URL(address)
             who = (url.host or who) if call.whole_url else who
-            async with Deadline(seconds):
+            with Deadline(seconds):
                 return await self._follow(call, url, headers, key, guarded, on_event)
         except TimeoutError:
             message = f"{who} did not answer in {seconds:g} s. Try again, or set `timeout` higher."
@@ -188,15 +188,15 @@ async def _read(
     call: Call, response: aiohttp.ClientResponse, key: str | None, on_event: Callable[[Any], None]
 ) -> Reply:
     succeeded = response.status < 300
+    headers = {name.lower(): value for name, value in response.headers.items()}
     events = None
-    if succeeded and not call.text and "event-stream" in response.content_type:
+    if succeeded and not call.text and "event-stream" in headers.get("content-type", "").lower():
         events = _EventReader(on_event)
     body = await _body(response, events)
     if events:
         data = events.close(keep_marker=call.expect is not None)
     else:
         data = _data(body, response, as_text=call.text)
-    headers = {name.lower(): value for name, value in response.headers.items()}
     reply = Reply(response.status, data, headers, str(response.url) if call.whole_url else "")
     if succeeded and not call.is_expected(reply):
         raise call.unexpected(replace(reply, data=without_key(key, data)) if key else reply)

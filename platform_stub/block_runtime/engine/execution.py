@@ -30,7 +30,7 @@ class Execution:
         self._plan = plan
         self._inputs = InputChecker(plan, inputs)
         self._each = each
-        self._telling = telling_outputs(plan.graph.outputs)
+        self._telling = telling_outputs(plan.graph.outputs) if each else []
         self._scheduler = Scheduler(run)
         self._under_way: dict[Matcher, int] = {}
         self._winding_down = False
@@ -41,7 +41,10 @@ class Execution:
         control = self._run.control
         control.on_stop = self._on_stop
         try:
-            await self._begin_rows(rows)
+            if self._each is not None:
+                await self._begin_rows(rows)
+            elif not (control.stopping or self._winding_down):
+                self._begin(0)
             await self._until(lambda: not self._under_way)
         except asyncio.CancelledError:
             control.cancel_at_once()

@@ -90,13 +90,15 @@ class Firing:
         return _InQueue(self)
 
     def note_need(self, usd: Decimal) -> None:
-        self.matcher.note_need(self, usd)
+        if self.row:
+            self.matcher.note_need(self, usd)
 
     def add_to_bill(self, charge: Charge) -> None:
         run, node = self.matcher.run, self.step.name
         self.usd += charge.usd
         run.report.charge(node, charge)
-        run.control.publish(Charged(node, self.row, charge.usd, charge.estimated))
+        if run.control.listeners:
+            run.control.publish(Charged(node, self.row, charge.usd, charge.estimated))
 
     def bill_elsewhere(self, what: str, count: int) -> None:
         self.billed_elsewhere += ((what, count),)

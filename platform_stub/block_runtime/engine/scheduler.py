@@ -117,7 +117,7 @@ class Scheduler:
             saved = self._tell_start(firing)
             gap = await self._run_block(firing, saved, outputs, loop)
             self._tell_end(firing, _fired(firing, gap, outputs, started, saved is not None))
-        if step.block.providers or firing.failures:
+        if firing.row and (step.block.providers or firing.failures):
             firing.note_finding()
         if not control.stopped:
             firing.matcher.finish(firing, gap)

@@ -1,6 +1,7 @@
 """A run's inputs: checked against the graph's schemas, with the defaults filled in."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 from pydantic_core import to_jsonable_python
@@ -9,6 +10,8 @@ from block_runtime.block import JsonSchema
 from block_runtime.errors import BlockError, UsageError, suggest
 from block_runtime.graph.plan import BatchInputs, Plan
 from block_runtime.schemas import mismatch
+
+_as_plain_json = partial(to_jsonable_python, by_alias=True, inf_nan_mode="null")
 
 
 class InputChecker:
@@ -51,12 +54,14 @@ class InputChecker:
     def _as_json(self, name: str, value: Any, schema: JsonSchema) -> Any:
         is_plain = type(value) is str or self._plan.is_nested
         try:
+            if not schema:
+                return value if is_plain else _as_plain_json(value)
             value = value if is_plain else to_jsonable_python(value, by_alias=True)
-            fault = mismatch(value, schema) if schema else None
+            fault = mismatch(value, schema)
         except ValueError as error:
             fault = str(error)
         if not fault:
-            return value if is_plain else to_jsonable_python(value, inf_nan_mode="null")
+            return value if is_plain else _as_plain_json(value)
         if name in self._plan.secret_inputs:  # the fault would quote it
             fault = "it is secret, and does not fit its schema"
         raise UsageError(f"The input '{name}' is not valid: {fault}.", "invalid_input")

@@ -18,7 +18,7 @@ from block_runtime.graph.estimate import GraphEstimate
 from block_runtime.provider import Provider
 from block_runtime.results import OutputKinds
 
-_OF_THE_WHOLE_RUN = (*ACCOUNT_CODES, "missing_key", "not_in_sandbox", "storage_error")
+_OF_THE_WHOLE_RUN = (*ACCOUNT_CODES, "not_in_sandbox", "storage_error")
 
 BatchInputs = Sequence[Mapping[str, Any] | BlockError]
 """The rows of a batch. An error stands for a row that cannot be used, and fails alone."""
@@ -58,7 +58,7 @@ class Step:
 
     def excuses(self, code: str) -> bool:
         """Whether its row goes on after a failure with this code, as one of the row's own."""
-        return self.optional and code not in _OF_THE_WHOLE_RUN
+        return self.optional and not (code in _OF_THE_WHOLE_RUN or code.endswith("_api_key"))
 
     def invalid_input(self, error: ValidationError) -> BlockError:
         """The failure of a firing whose inputs its block refuses."""

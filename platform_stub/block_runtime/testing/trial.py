@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from block_runtime.provider import Call, Provider, Reply
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(repr=False)
 class Trial(RunResult):
     """A run's result, with how it came about."""
 
