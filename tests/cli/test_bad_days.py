@@ -116,3 +116,10 @@ def test_a_resume_fires_a_damaged_firing_again(cli):
     whole = cli.json(*batch(3), code=3)
     Journal().db.write(("UPDATE firings SET data = ?", [(b"junk",)]))
     assert cli.json("resume", code=3)["rows"] == whole["rows"]
+
+
+def test_a_run_whose_line_is_damaged_is_listed_and_pruned(cli):
+    run = cli.json(*batch(3), code=3)["run_id"]
+    Journal().db.write(("UPDATE runs SET cap = 'junk'", [()]))
+    assert cli.json("runs")[0]["status"] == "damaged"
+    assert cli.json("runs", "prune", run) == {"pruned": 1}

@@ -7,6 +7,7 @@ import pytest
 from block_runtime import Journal
 from exa_blocks.sandbox import Fault
 from tests.cli.conftest import companies, save, until
+from tests.server.serving import serving
 
 
 def posting(sandbox, *, only_new=False):
@@ -79,3 +80,13 @@ def test_resend_takes_rows(sandbox, cli):
     assert in_doubt(run, "--resend", "[1]", "--resend", "3-4") == [[2]]
     assert in_doubt("--resend", run, code=0) == []
     assert sandbox.count() == 10
+
+
+def test_a_call_in_flight_at_a_kill_is_shown_as_unconfirmed(sandbox, cli, start, tmp_path):
+    run = killed(sandbox, start, ["search", "tides"], 1)
+    assert "$0.007 ($0.007 unconfirmed)" in cli("runs").stdout
+    with serving(tmp_path) as served:
+        detail = served.call("GET", f"/runs/{run}")
+    assert (
+        detail["unconfirmed"] == detail["state"]["unconfirmed"] == detail["state"]["usd"] == "0.007"
+    )

@@ -34,7 +34,7 @@ def test_a_run_reports_rows_and_cost_by_node(served):
     assert [problem["code"] for problem in quote["missing_keys"]] == ["missing_exa_api_key"]
     state = served.run()
     assert (state["status"], state["credits"]) == ("ok", 1)
-    assert Decimal(state["usd"]) == served.box.bill
+    assert Decimal(state["usd"]) - Decimal(state["unconfirmed"]) == served.box.bill
     assert {name: node["usd"] for name, node in state["nodes"].items()} == {
         "find": "0.007",
         "read": "0.003",
@@ -83,7 +83,7 @@ def test_a_failed_row_is_shown_where_it_arose_and_retried_alone(served):
     state = served.finish(state["run_id"])
     assert (state["status"], state["nodes"]["read"]["statuses"]) == ("ok", {"ok": 3})
     assert (served.box.count("/search"), served.box.count("/contents")) == (1, 4)
-    assert Decimal(state["usd"]) == served.box.bill
+    assert Decimal(state["usd"]) - Decimal(state["unconfirmed"]) == served.box.bill
 
 
 def test_a_followed_row_keeps_to_its_own_stream(served):

@@ -1,6 +1,7 @@
 """The `exa-blocks` command. A command's module is imported only when it is called."""
 
 import gc
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -39,6 +40,14 @@ class _Commands(click.Group):
         command: click.Command = getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
         return command
 
+    def main(self, *arguments: Any, **settings: Any) -> Any:
+        """Click itself ends quietly at a closed pipe."""
+        try:
+            return super().main(*arguments, **settings)
+        except OSError as error:  # such as a full disk behind standard output
+            click.echo(f"Error (system_error): {error}", err=True)
+            sys.exit(1)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
@@ -47,11 +56,6 @@ class _Commands(click.Group):
 
             click.echo(f"Error ({error.code}): {printable(error.message)}", err=True)
             ctx.exit(2)
-        except BrokenPipeError:
-            raise  # Click ends quietly
-        except OSError as error:  # such as a full disk behind standard output
-            click.echo(f"Error (system_error): {error}", err=True)
-            ctx.exit(1)
         except KeyboardInterrupt:
             ctx.exit(130)
 

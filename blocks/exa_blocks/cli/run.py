@@ -122,8 +122,8 @@ def resume(
         run_id, resend = take_run_id(resend, journal)
     summary = journal.find(run_id) if run_id else journal.find_unfinished()
     if not (quiet and run_id):
-        name, spent = show.run_name(summary.name, sandbox=summary.sandbox), show.usd(summary.usd)
-        show.note(f"Resuming {summary.run_id} ({name}): {summary.status}, {spent} spent.")
+        spent = show.usd(summary.usd)
+        show.note(f"Resuming {summary.run_id} ({summary.name}): {summary.status}, {spent} spent.")
     stored = journal.request(summary.run_id)
     if _has_changed(stored):
         show.note(

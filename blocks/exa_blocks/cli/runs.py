@@ -257,6 +257,8 @@ def _overview(run: RunSummary) -> dict[str, str]:
 
 
 def _cost(run: RunSummary) -> str:
+    if run.unconfirmed and run.status != "running":  # until then, it is only the calls in flight
+        return f"{show.usd(run.usd)} ({show.usd(run.unconfirmed)} unconfirmed)"
     if not run.estimated:
         return show.usd(run.usd)
     return f"~{show.usd(run.usd)}" if run.usd else "billed apart"

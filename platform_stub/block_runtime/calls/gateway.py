@@ -85,7 +85,8 @@ class Gateway:
             earlier = SentBefore.WITHOUT_REPLY if outgoing.call.side_effects else None
         if not isinstance(earlier, SentBefore):
             return earlier
-        if self.resend is True or (self.resend and outgoing.caller.row[0] in self.resend):
+        row = outgoing.caller.row
+        if self.resend is True or (self.resend and row and row[0] in self.resend):
             return None
         raise BlockError(_WHY_NOT_SENT[earlier], "maybe_sent")
 

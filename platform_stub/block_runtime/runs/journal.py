@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
+from datetime import UTC, datetime
 from typing import Any, Unpack
 
 from block_runtime.block import Block
@@ -10,6 +11,7 @@ from block_runtime.credentials import Credentials
 from block_runtime.errors import UsageError
 from block_runtime.graph.model import Graph
 from block_runtime.masking import SecretMarks
+from block_runtime.money import ZERO
 from block_runtime.results import RunResult
 from block_runtime.runs.description import RunDescription, load_description
 from block_runtime.runs.mode import check_mode, local_providers, wrong_mode
@@ -117,6 +119,25 @@ class Journal(Store):
             for index, outcome in enumerate(result.rows or ()):
                 yield {"kind": "row", "row": index, **outcome.to_dict()}
             yield {"kind": "result", **(result.overview() if result.is_batch else result.to_dict())}
+
+    def _summary(self, run: str, name: str, status: str, sandbox: str, *rest: Any) -> RunSummary:
+        """A damaged line is listed as such, so that the other runs serve, and it can be pruned."""
+        try:
+            return super()._summary(run, name, status, sandbox, *rest)
+        except (ArithmeticError, OSError, TypeError, ValueError):
+            return RunSummary(
+                run,
+                str(name),
+                "damaged",
+                bool(sandbox),
+                started=datetime.fromtimestamp(0, UTC),
+                ended=None,
+                rows=None,
+                cap=ZERO,
+                trial=False,
+                usd=ZERO,
+                estimated=False,
+            )
 
 
 def _check_credentials(run: RunDescription, options: Options, *, has_paid: bool) -> None:

@@ -24,7 +24,6 @@ from block_runtime.graph.model import Graph
 from block_runtime.masking import SecretMarks
 from block_runtime.money import DEFAULT_CAP, dollars
 from block_runtime.runs.description import PinnedOutputs, RunDescription
-from block_runtime.runs.mending import check_mended
 from block_runtime.runs.mode import leads_to_sandbox, local_providers, wrong_mode
 from block_runtime.runs.trials import check_pinned, up_to
 from block_runtime.store.files import FileRole
@@ -126,6 +125,8 @@ def amend(stored: RunDescription, secrets: Mapping[str, Any], options: Options) 
     _take_rows(run, options)
     _check_secrets(stored, secrets, has_rows=run.each is not stored.each)
     if run.each is not None and run.each is not stored.each:
+        from block_runtime.runs.mending import check_mended
+
         check_mended(stored, run.each, options.get("journal"))
     if stored.secrets or stored.secret_columns:
         _put_secrets_back(run)

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
+from typing import NamedTuple
 
 from block_runtime.errors import UsageError
 from block_runtime.money import ZERO, as_text
@@ -23,8 +23,7 @@ _HOW_IT_ENDED = {
 }
 
 
-@dataclass(frozen=True)
-class Repeat:
+class Repeat(NamedTuple):
     """What an earlier run did for rows that the new run has too."""
 
     run_id: str
@@ -46,7 +45,7 @@ class Repeat:
                 f"{head} spent ${as_text(self.usd)}. A new run pays again for what is not cached."
             )
         sent = "1 request" if self.requests == 1 else f"{self.requests:,} requests"
-        return f"{head} sent {sent} with side effects. A new run sends them again."
+        return f"{head} sent {sent} with side effects, which a new run sends again."
 
 
 class RepeatRefused(UsageError):

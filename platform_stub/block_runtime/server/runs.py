@@ -14,7 +14,7 @@ from anyio.abc import TaskGroup, TaskStatus
 
 from block_runtime.errors import UsageError
 from block_runtime.events import Event, RunStarted
-from block_runtime.results import RunResult
+from block_runtime.results import Cost, RunResult
 from block_runtime.runs.journal import Journal
 from block_runtime.runs.prepared import PreparedRun
 from block_runtime.server.firings import FiringIndex
@@ -78,8 +78,13 @@ class Runs:
         live = self._live.get(summary.run_id)
         status = "running" if live else summary.status
         result = None if status in ("running", "interrupted") else self.result(run_id)
+        cost = result.cost if result else None
+        if status == "interrupted":
+            by_node = {node: part.usd for node, part in self.journal.spent(summary.run_id).items()}
+            cost = Cost(summary.usd, summary.estimated, by_node, unconfirmed=summary.unconfirmed)
+        activity = live.activity if live else Activity()
         with self.firing_index(run_id).current() as firing_index:
-            return run_state(firing_index, status, result, live.activity if live else Activity())
+            return run_state(firing_index, status, result, cost, activity)
 
     async def _execute(self, run: PreparedRun, *, task_status: TaskStatus[None]) -> None:
         live, begun = _LiveRun(run, Activity()), anyio.Event()

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from block_runtime.events import Event, Fired, Progress, Started
 from block_runtime.money import ZERO, as_text, credits
-from block_runtime.results import Failure, Notice, RunResult
+from block_runtime.results import Cost, Failure, Notice, RunResult
 from block_runtime.server.api_types import ApiReply
 from block_runtime.server.firings import FiringIndex, NodeFirings
 
@@ -38,6 +38,7 @@ class RunState(ApiReply):
     usd: str
     credits: int
     estimated: bool
+    unconfirmed: str = Field("0", description="The part of `usd` whose replies never came.")
     elsewhere: dict[str, int] = Field(description="Work that a provider bills apart.")
     nodes: dict[str, NodeState]
     errors: list[Failure] = Field(description="Those of no node.")
@@ -71,10 +72,17 @@ class Activity:
 
 
 def run_state(
-    firing_index: FiringIndex, status: str, result: RunResult | None, activity: Activity
+    firing_index: FiringIndex,
+    status: str,
+    result: RunResult | None,
+    cost: Cost | None,
+    activity: Activity,
 ) -> RunState:
-    """A nested graph's cost and notices count for the node that holds it."""
-    spent = _spent_by_node(firing_index, result)
+    """A nested graph's cost and notices count for the node that holds it.
+
+    A run under way has no `cost` yet, and its firings' is shown.
+    """
+    spent = _spent_by_node(firing_index, cost)
     notices = _notices_by_node(firing_index, result, activity)
     total = sum(spent.values(), ZERO)
     nodes = {
@@ -86,18 +94,17 @@ def run_state(
         status=status,
         usd=as_text(total),
         credits=credits(total),
-        estimated=bool(result and result.cost.estimated),
-        elsewhere=dict(result.cost.elsewhere) if result else {},
+        estimated=bool(cost and cost.estimated),
+        unconfirmed=as_text(cost.unconfirmed if cost else ZERO),
+        elsewhere=dict(cost.elsewhere) if cost else {},
         nodes=nodes,
         errors=[e for e in result.errors if not e.node][:MAX_LISTED] if result else [],
         notices=notices.get("", []),
     )
 
 
-def _spent_by_node(firing_index: FiringIndex, result: RunResult | None) -> dict[str, Decimal]:
-    costs = (
-        result.cost.by_node if result else {n: node.usd for n, node in firing_index.nodes.items()}
-    )
+def _spent_by_node(firing_index: FiringIndex, cost: Cost | None) -> dict[str, Decimal]:
+    costs = cost.by_node if cost else {n: node.usd for n, node in firing_index.nodes.items()}
     spent = dict.fromkeys(firing_index.graph.nodes, ZERO)
     for name, usd in costs.items():
         spent[_outermost_node(name)] = spent.get(_outermost_node(name), ZERO) + usd

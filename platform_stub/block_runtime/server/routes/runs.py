@@ -51,6 +51,7 @@ class ListedRun(ApiReply):
     usd: str
     credits: int
     estimated: bool
+    unconfirmed: str = Field("0", description="The part of `usd` whose replies never came.")
 
 
 class RunDetail(ListedRun):

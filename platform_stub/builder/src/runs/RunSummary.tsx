@@ -18,7 +18,7 @@ interface Props {
 
 /** A run's status and bill, and the way to go on with it. */
 export function RunSummary({ run, edited }: Props) {
-  const { status, usd, credits, estimated, elsewhere } = run.state;
+  const { status, usd, credits, estimated, unconfirmed, elsewhere } = run.state;
   const [asking, setAsking] = useState(false);
   const surprising = useSession((state) => state.sandbox) && !run.sandbox;
   const needsMore = edited || surprising || status === "over_budget" || run.secrets.length > 0;
@@ -28,6 +28,11 @@ export function RunSummary({ run, edited }: Props) {
       <span className="bill">
         <b>{(estimated ? "about " : "") + dollars(usd)}</b> {count(credits, "credit")} · cap{" "}
         {dollars(run.cap)}
+        {Number(unconfirmed) > 0 && (
+          <span title="Calls that may have been billed, but whose replies never came">
+            {` · ${dollars(unconfirmed)} of the cost is unconfirmed`}
+          </span>
+        )}
         {Object.entries(elsewhere).map(([what, number]) => ` · ${number} ${what}, billed apart`)}
       </span>
       {run.sandbox && <span className="badge sandbox">Sandbox: not billed</span>}
