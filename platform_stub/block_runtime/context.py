@@ -10,6 +10,7 @@ from decimal import Decimal
 from typing import Any, Self, TypeVar
 
 from block_runtime.events import RowPath
+from block_runtime.money import ZERO
 from block_runtime.provider import Call, Provider, Reply
 from block_runtime.results import Outcome
 
@@ -32,16 +33,19 @@ class Reservation(ABC):
 
     @abstractmethod
     def pledge(self, usd: Decimal, key: str, value: Any) -> None:
-        """Write `usd` to the journal alone, so that a run that is killed still owes it.
+        """Write `usd` to the journal alone, so that after a kill it counts as unconfirmed.
 
         `value` is remembered under `key` in the same write, so that a kill keeps both or neither.
         """
 
     @abstractmethod
-    def settle(self, usd: Decimal, estimated: bool, key: str, value: Any) -> None:
+    def settle(
+        self, usd: Decimal, estimated: bool, key: str, value: Any, unconfirmed: Decimal = ZERO
+    ) -> None:
         """Charge `usd` in place of what was pledged, and remember `value` in the same write.
 
-        It may be zero, or negative to correct an earlier charge.
+        `unconfirmed` is added to that part of the bill. Either amount may be zero, or negative to
+        correct an earlier one.
         """
 
 

@@ -42,7 +42,7 @@ def test_runs_in_doubt_count_against_the_cap(box):
     box.inject(Fault("reset", RUNS, served=True))
     dear = graph("agent.run", query="wind", effort="xhigh")
     result = run_sync(dear, each=[{}] * 8, budget=2, credentials=without_retries(box))
-    assert (result.cost.usd, box.bill, result.cost.estimated) == (2, 2, True)
+    assert (result.cost.usd, box.bill, result.cost.unconfirmed) == (2, 2, 2)
     assert "resume the run to look for it" in result.errors[0].message
 
 
@@ -90,10 +90,11 @@ def test_a_killed_run_owes_its_agent_run_and_a_resume_corrects_that(box, tmp_pat
         while process.poll() is None and not box.count(f"{RUNS}/*"):
             time.sleep(0.05)
         process.kill()
-    assert Journal().find().usd == 1
+    assert Journal().find().usd == Journal().find().unconfirmed == 1
     box.pace = 0
     cost = json.loads(command("resume", "--json", "--budget", "0.5", env=env))["cost"]
     assert Decimal(cost["usd"]) == Journal().find().usd == box.bill == Decimal("0.105")
+    assert "unconfirmed" not in cost
     assert (cost["estimated"], box.count(RUNS, method="POST")) == (False, 1)
 
 

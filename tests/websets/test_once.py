@@ -83,6 +83,7 @@ async def test_a_lost_reply_is_found_again(box, story, name, lost):
     box.inject(Fault(lost, told.path, times=1, served=True))
     result = await told.run.execute()
     assert (result.status, told.creates, result.cost.usd) == ("ok", 1, box.bill)
+    assert result.cost.unconfirmed == 0
 
 
 @pytest.mark.parametrize("name", CREATES)

@@ -68,12 +68,14 @@ class FiringReservation(Reservation):
 
     def pledge(self, usd: Decimal, key: str, value: Any) -> None:
         self._pledged += usd
-        self._remember(key, value, Charge(usd, False))
+        self._remember(key, value, Charge(usd, estimated=False, unconfirmed=usd))
 
-    def settle(self, usd: Decimal, estimated: bool, key: str, value: Any) -> None:
-        self._book(Charge(usd, estimated))
+    def settle(
+        self, usd: Decimal, estimated: bool, key: str, value: Any, unconfirmed: Decimal = ZERO
+    ) -> None:
+        self._book(Charge(usd, estimated, unconfirmed))
         pledged, self._pledged = self._pledged, ZERO
-        self._remember(key, value, Charge(usd - pledged, estimated))
+        self._remember(key, value, Charge(usd - pledged, estimated, unconfirmed - pledged))
 
     def _book(self, charge: Charge) -> None:
         """Count it in the ledger and on the bill."""
@@ -91,4 +93,4 @@ class FiringReservation(Reservation):
 
     def _remember(self, key: str, value: Any, charge: Charge) -> None:
         if record := self._caller.record:
-            record.remember(key, value, charge if charge.usd or charge.estimated else None)
+            record.remember(key, value, charge if any(charge) else None)

@@ -96,7 +96,10 @@ class Report:
     def cost(self) -> Cost:
         by_node = {node: usd for node, usd in self.by_node.items() if usd}
         elsewhere = {what: count for what, count in self.elsewhere.items() if count}
-        usd, estimated = sum(by_node.values(), ZERO), self.estimated or bool(elsewhere)
+        usd, estimated = (
+            sum(by_node.values(), ZERO),
+            self.estimated or bool(elsewhere or self.unconfirmed),
+        )
         return Cost(usd, estimated, by_node, elsewhere, self.unconfirmed)
 
     def to_part(self) -> dict[str, Any]:

@@ -21,6 +21,7 @@ from block_runtime.store.values import ValueReader
 _SUMMARIES = """SELECT run, name, status, sandbox, started, ended, batch_rows, cap, trial,
     (SELECT sum(picodollars) FROM charges WHERE charges.run = page.run),
     (SELECT max(estimated) FROM charges WHERE charges.run = page.run),
+    (SELECT sum(unconfirmed) FROM charges WHERE charges.run = page.run),
     (SELECT sum(picodollars) FROM reservations WHERE reservations.run = page.run)
     FROM (SELECT * FROM runs WHERE status <> 'pruned' {} ORDER BY started DESC LIMIT ? OFFSET ?)
     AS page ORDER BY started DESC"""
@@ -102,7 +103,7 @@ class History(ABC):
             raise UsageError(f"Several runs begin with '{run_id}'. Give more of it.", "unknown_run")
         if not found:
             what = (
-                "No run has been recorded yet."
+                "No run has been recorded yet, apart from any trials and agents' calls."
                 if run_id is None
                 else f"There is no run '{run_id}'."
             )
@@ -194,7 +195,8 @@ class History(ABC):
         return [self._summary(*run) for run in self.db.read(_SUMMARIES.format(terms), params)]
 
     def _summary(self, run: str, name: str, status: str, sandbox: str, *rest: Any) -> RunSummary:
-        started, ended, rows, cap, trial, amount, estimated, unconfirmed = rest
+        started, ended, rows, cap, trial, charged, estimated, for_jobs, reserved = rest
+        unconfirmed = (for_jobs or 0) + (reserved or 0)
         if status == "running" and not self.is_alive(run):  # it died, or it has just ended
             [(status,)] = self.db.read("SELECT status FROM runs WHERE run = ?", (run,))
             status = "interrupted" if status == "running" else status
@@ -208,7 +210,7 @@ class History(ABC):
             rows,
             Decimal(cap),
             bool(trial),
-            from_picodollars((amount or 0) + (unconfirmed or 0)),
+            from_picodollars((charged or 0) + (reserved or 0)),
             bool(estimated or unconfirmed),
             from_picodollars(unconfirmed),
         )

@@ -113,6 +113,7 @@ FORMAT_2 = """
         PRIMARY KEY (day, sandbox, run)
     );
     ALTER TABLE charges ADD COLUMN place TEXT NOT NULL DEFAULT '';
+    ALTER TABLE charges ADD COLUMN unconfirmed BIGINT NOT NULL DEFAULT 0;
     ALTER TABLE seen ADD COLUMN value BYTEA
 """
 

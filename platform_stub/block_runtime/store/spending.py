@@ -19,14 +19,14 @@ from block_runtime.store.database import from_picodollars, picodollars
 from block_runtime.store.places import row_at
 from block_runtime.store.writer import RunWriter
 
-SPENDING = """(SELECT run, batch_row, place, node, block, day, picodollars, estimated,
-        0 AS unconfirmed FROM charges
+SPENDING = """(SELECT run, batch_row, place, node, block, day, picodollars, estimated, unconfirmed
+        FROM charges
     UNION ALL SELECT run, batch_row, place, node, block, day, picodollars, 1, picodollars
         FROM reservations) AS spending"""
 """All that counts against caps, as a table to select from."""
 
 _ADD_CHARGE = """INSERT INTO charges (run, batch_row, place, node, block, day, picodollars,
-    estimated) VALUES (?, ?, ?, ?, ?, ?, ?, ?)"""
+    estimated, unconfirmed) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)"""
 _ADD_RESERVATION = """INSERT INTO reservations (run, batch_row, place, node, block, day,
     picodollars, reservation) VALUES (?, ?, ?, ?, ?, ?, ?, ?)"""
 _STRIKE_OUT = "DELETE FROM reservations WHERE run = ? AND reservation = ?"
@@ -52,7 +52,8 @@ class SpendingLog:
         """By row of the batch and nested graph, what each firing of that had spent before."""
 
     def add_charge(self, payer: Payer, charge: Charge) -> None:
-        self._add(_ADD_CHARGE, payer, charge.usd, int(charge.estimated))
+        unconfirmed = picodollars(charge.unconfirmed)
+        self._add(_ADD_CHARGE, payer, charge.usd, int(charge.estimated), unconfirmed)
 
     def add_reservation(self, payer: Payer, usd: Decimal) -> int:
         self._add(_ADD_RESERVATION, payer, usd, reservation := next(self._ids))
@@ -87,6 +88,6 @@ class SpendingLog:
     def forget_row(self, batch_row: int) -> None:
         self._within_nodes.pop(batch_row, None)
 
-    def _add(self, sql: str, payer: Payer, usd: Decimal, last: int) -> None:
+    def _add(self, sql: str, payer: Payer, usd: Decimal, *more: int) -> None:
         day = date.today().isoformat()
-        self._writer.add(sql, (self._writer.run_id, *payer, day, picodollars(usd), last))
+        self._writer.add(sql, (self._writer.run_id, *payer, day, picodollars(usd), *more))

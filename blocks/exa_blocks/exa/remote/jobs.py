@@ -55,6 +55,7 @@ class RemoteJob:
     - `made`: the job as Exa first showed it
     - `failed`: true if Exa was unavailable for the create, and no job was found afterwards
     - `charged`: the dollars on the bill for it
+    - `unconfirmed`: those of them that are for a create whose reply has not come
     - `ended`: true once those dollars are final
     """
 
@@ -73,6 +74,7 @@ class RemoteJob:
         self._ceiling = ceiling
         self.memo = _recall_memo(exa.ctx)
         self._charged = Decimal(self.memo.get("charged", 0))
+        self._unconfirmed = Decimal(self.memo.get("unconfirmed", 0))
         unbilled = ZERO if "ended" in self.memo else max(ZERO, ceiling - self._charged)
         self._reservation = exa.ctx.spending(unbilled)
         self._withdraw_cancel = exa.ctx.on_cancel(self._cancel_at_exa) if cancel else lambda: None
@@ -141,7 +143,7 @@ class RemoteJob:
     def _allow_recreation(self) -> None:
         """Let a resumed run create the job anew. What this one cost stays on the bill."""
         self.memo = {"attempt": self.memo["attempt"] + 1}
-        self._charged = ZERO
+        self._charged = self._unconfirmed = ZERO
         self.note()
 
     async def _take_up(self) -> Json | None:
@@ -176,12 +178,13 @@ class RemoteJob:
 
     def _note_intent(self, sending: bool) -> None:
         """Write the mark and the ceiling to the journal first, so that a killed run owes it."""
-        pledged = Decimal(self.memo.get("charged", 0))
+        due = self._ceiling - Decimal(self.memo.get("charged", 0))
         self.memo = {k: v for k, v in self.memo.items() if k not in ("mark", "failed")}
         if sending:
             self.memo["mark"] = self._mark()
         self.memo["charged"] = str(self._ceiling)
-        self._reservation.pledge(self._ceiling - pledged, "job", self.memo)
+        self.memo["unconfirmed"] = str(Decimal(self.memo.get("unconfirmed", 0)) + due)
+        self._reservation.pledge(due, "job", self.memo)
 
     def _mark(self) -> str:
         """A hash that is the same when this firing is resumed or replayed, and for no other."""
@@ -243,8 +246,9 @@ class RemoteJob:
     def _charge(self, total: Decimal, estimated: bool = False) -> None:
         """Bring the job's dollars on the bill to `total`."""
         due, self._charged = total - self._charged, total
-        self.memo = {**self.memo, "charged": str(total)}
-        self._reservation.settle(due, estimated, "job", self.memo)
+        earlier, self._unconfirmed = self._unconfirmed, ZERO if "made" in self.memo else total
+        self.memo = {**self.memo, "charged": str(total), "unconfirmed": str(self._unconfirmed)}
+        self._reservation.settle(due, estimated, "job", self.memo, self._unconfirmed - earlier)
 
 
 def _recall_memo(ctx: Context) -> Json:
