@@ -13,7 +13,6 @@ from block_runtime import link_types
 from block_runtime.block import Block, JsonSchema, pins_marked, spellings
 from block_runtime.errors import Problem, UsageError, suggest
 from block_runtime.graph import levels
-from block_runtime.graph.branches import branches_to_fire
 from block_runtime.graph.declarations import schemas_of
 from block_runtime.graph.definition import Node, ParsedGraph
 from block_runtime.graph.estimate import GraphEstimate
@@ -118,7 +117,7 @@ class RowPlan(Plan):
             credential=node.credential,
         )
         step.outputs_were_chosen = not self.graph.gives_all_pins
-        step.slots, step.streams, step.links, step.branches = {}, {}, [], {}
+        step.slots, step.streams, step.links = {}, {}, []
         step.gates = {"error", *pins_marked(block.Output, "gate")}
         step.input_schema, step.output_schema = schemas_of(block)
         if block.role == "graph":
@@ -135,8 +134,6 @@ class RowPlan(Plan):
             if block.role == "first":
                 _order_choices(step)
         levels.place(step)
-        with self._at("nodes", name, "link"):
-            step.branches = branches_to_fire(step)
         _infer(step)
         self.steps[name] = self.wiring.steps[name] = step
 

@@ -2,7 +2,6 @@
 
 from block_runtime import link_types
 from block_runtime.errors import UsageError
-from block_runtime.graph.branches import branches_to_give
 from block_runtime.graph.wiring import Gather, Level, Link, RowStep, Slot, Wiring
 
 MAX_LEVELS = 32
@@ -48,10 +47,8 @@ def slot_of(step: RowStep, pin: str) -> Slot:
         step.wanted.add(pin)
         if pin in step.each:
             step.streams[pin] = Level(step.level, f"{step.name}.{pin}")
-            slot = step.streams[pin].item
         else:
-            slot = step.slots[pin] = step.level.add_slot(needs_no_stream=step.needs_no_stream)
-        slot.branches = branches_to_give(step, pin)
+            step.slots[pin] = step.level.add_slot(needs_no_stream=step.needs_no_stream)
     return step.streams[pin].item if pin in step.each else step.slots[pin]
 
 

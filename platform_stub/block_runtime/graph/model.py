@@ -13,6 +13,7 @@ from pydantic_core import to_jsonable_python
 from block_runtime.block import Block
 from block_runtime.credentials import Credentials
 from block_runtime.errors import GraphError, Problem
+from block_runtime.graph.branches import never_firing
 from block_runtime.graph.compiler import RowPlan
 from block_runtime.graph.definition import MAX_NODES, ParsedGraph, with_lines
 from block_runtime.graph.estimate import GraphEstimate
@@ -62,12 +63,15 @@ class Graph(ParsedGraph):
 
     def check(self, credentials: Credentials | None = None) -> list[Problem]:
         """Every reason why it cannot run. With `credentials`, missing keys too."""
-        tokens = [token.problem for token in self.written_tokens]
-        return self.locate([*self.plan().check(credentials), *tokens])
+        return self.locate([*self.plan().check(credentials), *self.new_run_problems])
+
+    @cached_property
+    def new_run_problems(self) -> list[Problem]:
+        """These keep a new run from starting. A run that is stored already may still go on."""
+        return [*never_firing(self.plan()), *(token.problem for token in self.written_tokens)]
 
     @cached_property
     def written_tokens(self) -> list[WrittenToken]:
-        """These keep a new run from starting. A run that is stored already may still go on."""
         return written_tokens(self.plan())
 
     def plan(self, replace: Mapping[str, type[Block]] | None = None) -> Plan:
@@ -92,8 +96,8 @@ def estimate(
     graph: Graph, inputs: Mapping[str, Any] | None = None, *, each: BatchInputs | None = None
 ) -> GraphEstimate:
     """The most calls and dollars by node. It needs no key."""
-    if problems := graph.check():
-        raise GraphError(problems)
+    if graph.plan().problems:  # a worker also prices stored runs, which could not start anew
+        raise GraphError(graph.check())
     return graph.plan().estimate(inputs or {}, each)
 
 

@@ -13,9 +13,6 @@ from block_runtime.errors import BlockError
 from block_runtime.graph.plan import Step
 from block_runtime.link_types import is_index
 
-Branches = dict[str, str]
-"""For some filters, by the name of the node, one of its two outputs."""
-
 
 class Level:
     """The rows that one *each* pin opens. The root has one row: the run, or a row of a batch."""
@@ -52,8 +49,6 @@ class Slot:
     """True if its value does not wait for a stream, so a row can keep its room while it waits."""
     readers: list[RowStep] = field(default_factory=list)
     gathers: list[Gather] = field(default_factory=list)
-    branches: Branches = field(default_factory=dict)
-    """It has a value only in a row that has taken all of these."""
 
 
 @dataclass(slots=True, eq=False)
@@ -107,8 +102,6 @@ class RowStep(Step):
     slots: dict[str, Slot]
     streams: dict[str, Level]
     gates: set[str]
-    branches: Branches
-    """It fires only in a row that has taken all of these."""
     input_schema: JsonSchema
     output_schema: JsonSchema
     """The schema of its outputs, with the types that follow from its links."""

@@ -78,13 +78,14 @@ _ONLY_AT_START = ("until", "pinned", "graph_file", "source_file")
 
 def describe(graph: Graph, inputs: Mapping[str, Any] | None, options: Options) -> RunDescription:
     """The description of a new run."""
-    if graph.written_tokens:
-        raise GraphError(graph.check())
     tape, until = options.get("tape"), options.get("until")
+    part = up_to(graph, until) if until else graph
+    if graph.written_tokens or part.new_run_problems:
+        raise GraphError(graph.check())
     run = RunDescription(
         id=os.urandom(6).hex(),
         started=(tape.now if tape else None) or datetime.now(UTC),
-        graph=up_to(graph, until) if until else graph,
+        graph=part,
         inputs=dict(inputs or {}),
         cap=_cap(DEFAULT_CAP if options.get("budget") is None else options["budget"], graph),
         until=until,
