@@ -79,13 +79,10 @@ _ONLY_AT_START = ("until", "pinned", "graph_file", "source_file")
 def describe(graph: Graph, inputs: Mapping[str, Any] | None, options: Options) -> RunDescription:
     """The description of a new run."""
     tape, until = options.get("tape"), options.get("until")
-    part = up_to(graph, until) if until else graph
-    if graph.written_tokens or part.new_run_problems:
-        raise GraphError(graph.check())
     run = RunDescription(
         id=os.urandom(6).hex(),
         started=(tape.now if tape else None) or datetime.now(UTC),
-        graph=part,
+        graph=_part_to_run(graph, until),
         inputs=dict(inputs or {}),
         cap=_cap(DEFAULT_CAP if options.get("budget") is None else options["budget"], graph),
         until=until,
@@ -152,6 +149,14 @@ def _take_mode_from_base_urls(run: RunDescription, credentials: Credentials) -> 
     run.local_providers = local_providers(run.graph.plan(), credentials)
     if run.local_providers and leads_to_sandbox(run.graph.plan(), credentials):
         run.mode, run.served_sandbox = "sandbox", True
+
+
+def _part_to_run(graph: Graph, until: str | None) -> Graph:
+    """A token is looked for in the whole graph, as only its request shows what it is."""
+    part = up_to(graph, until) if until else graph
+    if graph.written_tokens or part.new_run_problems:
+        raise GraphError(graph.check())
+    return part
 
 
 def _take_graph_files(run: RunDescription, graph: Graph, options: Options) -> None:
