@@ -24,7 +24,8 @@ COLLECTION_BYTES, ENTRY_BYTES = 200, 32
 T = TypeVar("T")
 _Size = tuple[int, int, int]
 """Bytes, depth, and the most levels, one within another, at which a list or record comes again."""
-_COLLECTIONS = (list, dict)
+_COLLECTIONS: frozenset[type] = frozenset([list, dict])
+_MAX_SMALL_CHARACTERS = 1 << 20
 
 
 class ValueLimits:
@@ -50,7 +51,7 @@ class ValueLimits:
         message = f"The value {fault}. Link only the fields that you need, and each of them once."
         raise BlockError(message, "value_too_large")
 
-    def size_and_depth(self, value: dict[str, Any]) -> tuple[int, int]:
+    def size_and_depth(self, value: list[Any] | dict[str, Any]) -> tuple[int, int]:
         return self._measure(value, {})[:2]
 
     def _measure(self, collection: Any, met: dict[int, _Size]) -> _Size:
@@ -82,6 +83,17 @@ class ValueLimits:
 
 def within_limits(value: T, ctx: Context) -> T:
     """For a block that passes values on, as its links can bring it one value many times over."""
-    if type(value) in _COLLECTIONS:
+    if type(value) in _COLLECTIONS and not _is_small(value):
         ctx.run_state(ValueLimits).check(value)
     return value
+
+
+def _is_small(collection: Any) -> bool:
+    """Whether it is short and flat, with no long text, and so needs no measuring."""
+    if len(collection) >= MIN_LONG_ITEMS:
+        return False
+    for part in collection.values() if type(collection) is dict else collection:
+        kind = type(part)
+        if kind in _COLLECTIONS or (kind is str and len(part) > _MAX_SMALL_CHARACTERS):
+            return False
+    return True

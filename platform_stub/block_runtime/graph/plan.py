@@ -19,6 +19,7 @@ from block_runtime.provider import Provider
 from block_runtime.results import OutputKinds
 
 _OF_THE_WHOLE_RUN = (*ACCOUNT_CODES, "not_in_sandbox", "storage_error")
+_PASSED_AS_THEY_ARE = frozenset([list, dict, str])
 
 BatchInputs = Sequence[Mapping[str, Any] | BlockError]
 """The rows of a batch. An error stands for a row that cannot be used, and fails alone."""
@@ -73,7 +74,7 @@ class Step:
         validate, dump = self._converters[pin]
         try:
             value = validate(value)
-            if self.block.passes_values and type(value) in (list, dict, str):
+            if type(value) in _PASSED_AS_THEY_ARE and self.block.passes_values:
                 return value
             return dump(value) if watched or pin in self.wanted else None
         except ValueError as error:
