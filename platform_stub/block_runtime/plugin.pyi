@@ -10,6 +10,7 @@ from .block import (
     output_pins as output_pins,
 )
 from .schemas import JSON_TYPES as JSON_TYPES
+from .sizes import ENTRY_BYTES as ENTRY_BYTES, ValueLimits as ValueLimits
 from .registry import (
     find_block as find_block,
     plugin_blocks as plugin_blocks,

@@ -10,6 +10,7 @@ from openpyxl import Workbook
 
 from block_runtime import Graph, run_sync
 from block_runtime.tables import read_batch
+from tests.autogpt.agents import agent
 from tests.engine.blocks import each, node
 from tests.graph.test_check import BOMB
 
@@ -55,6 +56,52 @@ def doubling(block, pin, output, seed="x", **constants):
     return nodes(**chain)
 
 
+def agent_chain(seed, *blocks):
+    """Forty nodes. Each block is its name, its constants, its linked inputs and its output."""
+    chain, links, source = {"n0": ("input", {"name": "seed", "value": seed})}, [], "n0.result"
+    for number in range(1, 41):
+        name, constants, pins, output = blocks[(number - 1) % len(blocks)]
+        chain[f"n{number}"] = name, constants
+        links += [f"{source} > n{number}.{pin}" for pin in pins]
+        source = f"n{number}.{output}"
+    chain["out"] = "output", {"name": "out"}
+    return json.dumps(agent(chain, *links, f"{source} > out.value"))
+
+
+def parts(pin, count):
+    return [f"{pin}_$_{index}" for index in range(count)]
+
+
+ADDING = "add_to_list", {}, ["list", "entries"], "updated_list"
+TO_TEXT = "convert", {"type": "string"}, ["value"], "value"
+AGENTS = {
+    "flat": (["x"], ADDING),
+    "texts": (["x" * 10**6], ADDING),
+    "lists": (1, ("create_list", {}, parts("values", 2), "list")),
+    "records": (
+        {},
+        ("add_to_dictionary", {"key": "a"}, ["value", "entries_#_b"], "updated_dictionary"),
+    ),
+    "join": ("x", ("combine_texts", {}, parts("input", 2), "output")),
+    "delimiter": ("x", ("combine_texts", {"input": [""] * 9999}, ["delimiter"], "output")),
+    "replace": ("xx", ("replace_text", {"old": "x"}, ["text", "new"], "output")),
+    "escapes": ('"' * 99, ("create_list", {}, parts("values", 1), "list"), TO_TEXT),
+    "merged": (
+        "x" * 10**6,
+        ("replace_text", {"old": "a", "new": "b"}, parts("text", 400), "output"),
+    ),
+    "split": ("," * 30_000_000, ("split_text", {"delimiter": ","}, ["text"], "texts")),
+    "tags": ("<>" * 15_000_000, ("parse_tags", {}, ["input_xml"], "parsed_xml")),
+    "groups": (
+        "x" * 10**6,
+        (
+            "extract_text",
+            {"pattern": "(?=(.*))", "group": 1, "find_all": True},
+            ["text"],
+            "matched_results",
+        ),
+    ),
+}
 PASSING_ON = {"version": 1, "inputs": {"x": {}}, "outputs": {"y": "inputs.x"}}
 COPIES = "holds copies of copies"
 CASES = {
@@ -108,6 +155,30 @@ def test_a_limit_gives_a_clear_refusal(name):
     assert said in " ".join(done.stderr.split())
     assert done.returncode in (1, 2)
     assert "Traceback" not in done.stderr
+
+
+@pytest.mark.parametrize("name", AGENTS)
+def test_an_imported_agent_cannot_multiply_a_value(name):
+    Path("agent.json").write_text(agent_chain(*AGENTS[name]))
+    done = capped_run("agent.json")
+
+    assert "to over" in " ".join(done.stderr.split())
+    assert (done.returncode, "Traceback" in done.stderr) == (1, False)
+
+
+def test_an_imported_agent_can_split_and_join_a_million_lines():
+    nodes = {
+        "in": ("input", {"name": "text"}),
+        "split": ("split_text", {"delimiter": "\n"}),
+        "join": ("combine_texts", {"delimiter": "\n"}),
+        "out": ("output", {"name": "out"}),
+    }
+    links = "in.result > split.text", "split.texts > join.input", "join.output > out.value"
+    text = "\n".join(f"company number {number}" for number in range(1_000_000))
+
+    result = run_sync(Graph.from_dict(agent(nodes, *links)), {"text": text})
+
+    assert result.outputs == {"out": [text]}
 
 
 def test_a_stray_cell_is_refused_before_its_sheet_is_loaded():

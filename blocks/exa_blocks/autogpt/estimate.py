@@ -14,6 +14,7 @@ from block_runtime.plugin import (
     BatchInputs,
     GraphEstimate,
     Plan,
+    ValueLimits,
     block_estimate,
     common_inputs,
     input_problems,
@@ -21,6 +22,7 @@ from block_runtime.plugin import (
 from exa_blocks.autogpt import pins
 from exa_blocks.autogpt.queues import QueueStep, Values
 from exa_blocks.autogpt.steps import AgentStep
+from exa_blocks.autogpt.value_limits import MAX_COLLECTION_BYTES
 
 
 def estimate_agent(
@@ -105,6 +107,8 @@ class _AgentEstimator:
         values: Values = {}
         if not step.cyclic:
             values = {pin: v for pin, v in arrivals.values.items() if arrivals.counts[pin] == 1}
+        if len(values) > 1 and ValueLimits().size_and_depth(values)[0] > MAX_COLLECTION_BYTES:
+            values = {}  # too large to convert: the run refuses them
         given_later = step.linked_inputs - values.keys()
         if step.input_name:
             if step.input_name in self._inputs:
@@ -113,7 +117,7 @@ class _AgentEstimator:
                 given_later.add("value")
         # A null hides any constant on a pin whose whole value comes later.
         known = step.block_inputs(values | dict.fromkeys(given_later - step.dynamic_inputs.keys()))
-        unknown_pins = map(pins.base, given_later)
+        unknown_pins = set(map(pins.base, given_later))
         return known, {pin: self._max_items(step, pin, known.get(pin)) for pin in unknown_pins}
 
     def _max_items(self, step: AgentStep, pin: str, constant: Any) -> int | None:

@@ -191,11 +191,11 @@ class AgentPlan(ForeignPlan):
             step.self_feeding = bool(step.linked_inputs)
         for source in limited:  # it grows on the way
             for link in _links_from([source]):
-                sink = link.sink
+                if not (sink := link.sink).self_feeding:
+                    continue
                 unlimited_sources[sink, link.sink_pin] -= 1
                 inputs = {pin for pin in sink.linked_inputs if not unlimited_sources[sink, pin]}
-                is_limited = bool(inputs - sink.static_inputs) or inputs == sink.linked_inputs
-                if sink.self_feeding and is_limited:
+                if inputs - sink.static_inputs or inputs == sink.linked_inputs:
                     sink.self_feeding = False
                     limited.append(sink)
 

@@ -25,7 +25,10 @@ from block_runtime.plugin import (
     Matcher,
     OverBudget,
     Step,
+    ValueLimits,
 )
+from exa_blocks.autogpt import pins
+from exa_blocks.autogpt.value_limits import MAX_COLLECTION_BYTES
 
 MAX_CYCLE_FIRINGS = 12_000
 """How often a node in or behind a cycle may fire in one pass. For others it is `MAX_ROWS`."""
@@ -58,6 +61,8 @@ class QueueStep(Step):
     """It fires once a set has a value for each of these."""
     static_inputs: set[str]
     """The linked inputs whose last value is used again."""
+    dynamic_inputs: dict[str, tuple[str, pins.Path]]
+    """For each dynamic pin that is set or linked, the pin and the path within it."""
     fires_at_start = False
     cyclic = False
     """Whether it lies in or behind a cycle."""
@@ -131,6 +136,7 @@ class QueueMatcher(Matcher):
         self._unfinished = 1
         """The firings that have not ended, and one more until `start` returns."""
         self._halted = False
+        self._limits = ValueLimits()
 
     def start(self, inputs: Values) -> None:
         self._inputs = inputs
@@ -177,6 +183,12 @@ class QueueMatcher(Matcher):
             self._halt(step, "value_too_large", cause)
         elif queue.grown_bytes > MAX_GROWTH_BYTES:
             cause = f"It gave over {MAX_GROWTH_BYTES >> 20} MiB in {queue.fired:,} firings."
+            self._halt(step, "value_too_large", cause)
+
+    def _check_inputs(self, step: QueueStep, values: Values) -> None:
+        """Links can bring one value many times over, which converting or storing writes out."""
+        if self._limits.size_and_depth(values)[0] > MAX_COLLECTION_BYTES:
+            cause = f"Its inputs come to over {MAX_COLLECTION_BYTES >> 20} MiB."
             self._halt(step, "value_too_large", cause)
 
     def _halt(self, step: QueueStep, code: str, cause: str) -> None:
@@ -239,6 +251,8 @@ class QueueMatcher(Matcher):
         limit = MAX_CYCLE_FIRINGS if step.cyclic else MAX_ROWS
         if queue.fired == limit:
             self._halt(step, "too_many_firings", f"It fired {limit:,} times, which is the limit.")
+        if len(values) > 1 and (step.dynamic_inputs or not step.cyclic):
+            self._check_inputs(step, values)
         if self._halted:
             return
         if step.input_name in self._inputs:

@@ -17,6 +17,7 @@ from exa_blocks.autogpt.coercion import Warn, coercer
 from exa_blocks.autogpt.model import AgentNode, schema_pins
 from exa_blocks.autogpt.queues import UNUSABLE_INPUTS, QueueStep, Values
 from exa_blocks.autogpt.stock import from_stock
+from exa_blocks.autogpt.value_limits import check_value
 
 # Inputs of AutoGPT's utility blocks that ours have no use for. A link to one still holds back
 # the node until it has a value.
@@ -50,8 +51,7 @@ class AgentStep(QueueStep):
         self.cheap = issubclass(block, Utility) and block.pure and block is not output
         self.outgoing, self.linked_inputs, self.static_inputs = {}, set(), set()
         self.constants = node.set
-        self.dynamic_inputs: dict[str, tuple[str, pins.Path]] = {}
-        """For each dynamic pin that is set or linked, the pin and the path within it."""
+        self.dynamic_inputs = {}
         self._coercers = _coercers(block.Input)
 
     def firing_inputs(self, values: Values, notice: Callable[[str, str, str], None]) -> Values:
@@ -83,6 +83,8 @@ class AgentStep(QueueStep):
         return refusal if would_start else BlockError(refusal.message, UNUSABLE_INPUTS)
 
     def output(self, pin: str, value: Any, watched: bool) -> Any:
+        if self.cheap and not (self.input_name or self.cyclic):  # a cycle has its own limit
+            check_value(value)
         return value if self.child else super().output(pin, value, watched)
 
     def check_pin(self, pin: str, side: str) -> None:

@@ -8,7 +8,9 @@ from itertools import islice
 from typing import Any
 
 from block_runtime import BlockError
+from block_runtime.plugin import ENTRY_BYTES
 from exa_blocks.autogpt.blocks.utility import PinValues, utility
+from exa_blocks.autogpt.value_limits import check_collection_bytes, check_text_length
 
 MAX_MATCHES = 1000
 MAX_MATCH_SECONDS = 5
@@ -42,6 +44,7 @@ def fill_text_template(values: dict[str, Any], format: str, escape_html: bool = 
 @utility("e30a4d42-7b7d-4e6a-b36e-1f9b8e3b7d85", "output")
 def combine_texts(input: list[str], delimiter: str = "") -> PinValues:
     """Join texts."""
+    check_text_length(sum(map(len, input)) + len(delimiter) * (len(input) - 1))
     yield "output", delimiter.join(input)
 
 
@@ -50,6 +53,7 @@ def split_text(text: str, delimiter: str, strip: bool = True) -> PinValues:
     """Cut a text at each delimiter."""
     if text and not delimiter:
         raise BlockError("The delimiter is empty. Give one.", "invalid_input")
+    check_collection_bytes(text.count(delimiter) * ENTRY_BYTES)
     parts = text.split(delimiter) if text else []
     yield "texts", [part.strip() for part in parts] if strip else parts
 
@@ -57,6 +61,7 @@ def split_text(text: str, delimiter: str, strip: bool = True) -> PinValues:
 @utility("7e7c87ab-3469-4bcc-9abe-67705091b713", "output")
 def replace_text(text: str, old: str, new: str) -> PinValues:
     """Replace each `old` with `new`."""
+    check_text_length(len(text) + text.count(old) * (len(new) - len(old)))
     yield "output", text.replace(old, new)
 
 
@@ -106,8 +111,9 @@ def extract_text(
         if error.code != "invalid_pattern":
             raise
         found = []
-    groups = (match[group] for match in found if 0 <= group <= len(match.groups()))
-    parts = [part for part in groups if part is not None]
+    found = [match for match in found if 0 <= group <= match.re.groups]
+    check_collection_bytes(sum(match.end(group) - match.start(group) for match in found))
+    parts = [part for match in found if (part := match[group]) is not None]
     yield from (("positive", part) for part in parts)
     if not parts:
         yield "negative", text
@@ -118,6 +124,7 @@ def extract_text(
 @utility("286380af-9529-4b55-8be0-1d7c854abdb5", "parsed_xml")
 def parse_tags(input_xml: str) -> PinValues:
     """Read loose tags, as a language model writes them, into a dictionary."""
+    check_collection_bytes(input_xml.count("<") * 3 * ENTRY_BYTES)  # as `_TAG` splits it
     before, *parts = _TAG.split(re.sub(r"(?s)<!--.*?(?:-->|$)", "", input_xml).strip())
     open_tags: list[tuple[str, list[tuple[str, Any]]]] = [("", [])]
     text, outside = "", before
