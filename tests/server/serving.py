@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import anyio
 import httpx
 
 from block_runtime import Credentials
@@ -102,7 +103,7 @@ def serving(folder, journal=None, cache=None, allow_private=False, **more):
 
         runs = Runs(journal or Journal())
         server = Server(Host(Folder(folder), runs, options, templates(), **more), 0)
-        thread = threading.Thread(target=server.serve_forever)
+        thread = threading.Thread(target=anyio.run, args=[server.serve_until_stopped])
         thread.start()
         headers = {"authorization": f"Bearer {server.token}"}
         try:

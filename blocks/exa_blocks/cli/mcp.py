@@ -1,5 +1,8 @@
 """`mcp`: the tools for AI agents, over the Model Context Protocol."""
 
+import os
+from collections.abc import Callable, Coroutine
+from functools import partial
 from typing import Any
 
 import click
@@ -7,9 +10,11 @@ import click
 from block_runtime import UsageError
 from exa_blocks.cli import show
 from exa_blocks.cli.options import Setup, call_options, sandbox_options, with_setup
+from exa_blocks.cli.signals import serve_until_signal
 
 TOKEN = "EXA_BLOCKS_MCP_TOKEN"
 MIN_TOKEN_CHARACTERS = 16
+_LAST_REPLIES_SECONDS = 0.1
 
 
 @click.command()
@@ -65,27 +70,30 @@ def mcp(
         raise UsageError("--no-defaults leaves no tool. Add --graph or --block.")
     credentials = setup.credentials()
     seconds = setup.options()["cache_seconds"]
+    budget = DailyToolBudget(
+        open_journal(None), setup.budget, Cache(ttl=seconds), "--budget", sandboxed=setup.sandbox
+    )
     toolbox = Toolbox(
-        DailyToolBudget(
-            open_journal(None),
-            setup.budget,
-            Cache(ttl=seconds),
-            "--budget",
-            sandboxed=setup.sandbox,
-        ),
+        budget,
         max_characters=DEFAULT_REPLY_CHARACTERS if max_characters is None else max_characters,
         credentials=credentials,
         allow_private=setup.allow_private,
         allow_recurring=setup.allow_recurring,
     )
     server = mcp_server(([] if no_defaults else default_tools(credentials)) + named, toolbox)
+
+    async def stop() -> None:
+        await budget.stop_in_order()
+        await anyio.sleep(_LAST_REPLIES_SECONDS)
+        os._exit(130)  # a plain exit would wait for the thread that reads standard input
+
     if port is None:
-        anyio.run(serve_stdio, server)
+        anyio.run(serve_until_signal, partial(serve_stdio, server), stop)
     else:
-        _serve_on_port(server, port)
+        _serve_on_port(server, port, stop)
 
 
-def _serve_on_port(server: Any, port: int) -> None:
+def _serve_on_port(server: Any, port: int, stop: Callable[[], Coroutine[None, None, None]]) -> None:
     import secrets
 
     import anyio
@@ -101,4 +109,4 @@ def _serve_on_port(server: Any, port: int) -> None:
         url = f"http://127.0.0.1:{listener.getsockname()[1]}/mcp"
         shown = f"${TOKEN}" if chosen else token
         show.note(f"Serving {url} to clients that send Authorization: Bearer {shown}")
-        anyio.run(serve_http, server, listener, token)
+        anyio.run(serve_until_signal, partial(serve_http, server, listener, token), stop)

@@ -3,7 +3,7 @@
 import os
 import signal
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Iterator, Sequence
 from contextlib import contextmanager
 from stat import S_ISCHR
 
@@ -12,7 +12,9 @@ STOP_SIGNALS = [number for number in (signal.SIGINT, signal.SIGTERM, _HANG_UP) i
 
 
 @contextmanager
-def on_first_signal(numbers: Sequence[signal.Signals], stop: Callable[[], None]) -> Iterator[None]:
+def on_first_signal(
+    numbers: Sequence[signal.Signals], stop: Callable[[], object]
+) -> Iterator[None]:
     """Have the running event loop call `stop`. Unlike anyio's receiver, this works on Windows."""
     from asyncio import get_running_loop
 
@@ -40,6 +42,17 @@ def on_first_signal(numbers: Sequence[signal.Signals], stop: Callable[[], None])
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
+
+
+async def serve_until_signal(
+    serve: Callable[[], Awaitable[None]], stop: Callable[[], Coroutine[None, None, None]]
+) -> None:
+    """Serve to the end. At the first signal, `stop` is awaited while the serving goes on."""
+    import anyio
+
+    async with anyio.create_task_group() as tasks:
+        with on_first_signal(STOP_SIGNALS, lambda: tasks.start_soon(stop)):
+            await serve()
 
 
 def _leave_terminal() -> None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import threading
 import webbrowser
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,6 +11,7 @@ from typing import TYPE_CHECKING
 import click
 
 from exa_blocks.cli.options import Setup, call_options, database_option, sandbox_options, with_setup
+from exa_blocks.cli.signals import serve_until_signal
 
 if TYPE_CHECKING:
     from block_runtime.plugin import Options
@@ -36,6 +36,8 @@ def ui(folder: Path, port: int | None, no_open: bool, setup: Setup) -> None:
 
     With --sandbox, no run can reach a real provider.
     """
+    import anyio
+
     from block_runtime.plugin import Folder, Host, Runs, Server, open_journal
     from exa_blocks.templates import templates
 
@@ -50,5 +52,4 @@ def ui(folder: Path, port: int | None, no_open: bool, setup: Setup) -> None:
     click.echo(server.url)
     if not no_open:
         threading.Thread(target=webbrowser.open, args=[server.url], daemon=True).start()
-    with suppress(KeyboardInterrupt):
-        server.serve_forever()
+    anyio.run(serve_until_signal, server.serve_until_stopped, server.stop)

@@ -137,9 +137,11 @@ async def serve_http(server: Server[Any], listener: socket.socket, token: str) -
     """Serve `/mcp` to holders of the token. The SDK refuses a foreign Host or Origin."""
     import uvicorn
 
+    from block_runtime.server.web_server import WebServer
+
     app = _behind_token(server.streamable_http_app(), token)
-    config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=2, ws="none")
-    await uvicorn.Server(config).serve([listener])
+    config = uvicorn.Config(app, log_level="warning", ws="none")
+    await WebServer(config).serve([listener])
 
 
 def _behind_token(app: ASGIApp, token: str) -> ASGIApp:

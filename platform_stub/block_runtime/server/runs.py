@@ -20,6 +20,8 @@ from block_runtime.runs.prepared import PreparedRun
 from block_runtime.server.firings import FiringIndex
 from block_runtime.server.state import Activity, RunState, run_state
 
+_POLL_SECONDS = 0.05
+
 
 @dataclass
 class _LiveRun:
@@ -46,6 +48,14 @@ class Runs:
             finally:
                 self.closing = True
                 self._tasks.cancel_scope.cancel()
+
+    async def stop_in_order(self) -> None:
+        """Start no more runs, and return once those of this process have taken in their replies."""
+        self.closing = True
+        while own := [live.run for live in self._live.values() if not live.run.on_workers]:
+            for run in own:
+                run.cancel()
+            await anyio.sleep(_POLL_SECONDS)
 
     async def start(self, run: PreparedRun) -> str:
         """Returns once the journal has the run, or raises why it could not begin."""

@@ -11,11 +11,12 @@ import uvicorn
 from block_runtime.errors import UsageError
 from block_runtime.server.app import create_app
 from block_runtime.server.host import Host
+from block_runtime.server.web_server import WebServer
 
 DEFAULT_PORT = 8722
 
 
-class Server(uvicorn.Server):
+class Server(WebServer):
     """The builder's server. It binds its port when it is made, so its address is known at once.
 
     With no `port` it takes `DEFAULT_PORT`, or any free one if that is in use.
@@ -34,8 +35,13 @@ class Server(uvicorn.Server):
             )
         )
 
-    def serve_forever(self) -> None:
-        self.run([self.listener])
+    async def serve_until_stopped(self) -> None:
+        await self.serve([self.listener])
+
+    async def stop(self) -> None:
+        """Stop the runs in good order, and then the server."""
+        await self.host.runs.stop_in_order()
+        self.should_exit = True
 
     async def main_loop(self) -> None:
         """Spending stops before the rest shuts down, which a slow client can keep waiting."""

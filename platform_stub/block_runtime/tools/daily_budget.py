@@ -8,7 +8,7 @@ import anyio
 
 from block_runtime.calls.cache import Cache
 from block_runtime.calls.ledger import Ledger
-from block_runtime.errors import BlockError
+from block_runtime.errors import BlockError, UsageError
 from block_runtime.money import ZERO
 from block_runtime.results import RunResult
 from block_runtime.runs.options import Options, describe
@@ -38,6 +38,8 @@ class DailyToolBudget(ToolBudget):
         self._journal = journal
         self._sandboxed = sandboxed
         """The mode of the latest call, which a base URL can make `sandbox` too."""
+        self._under_way: set[Run] = set()
+        self._stopping = False
 
     @property
     def left(self) -> Decimal:
@@ -47,15 +49,27 @@ class DailyToolBudget(ToolBudget):
             return ZERO
         return max(ZERO, self._ledger.cap - spent)
 
+    async def stop_in_order(self) -> None:
+        """Start no more calls, and return once those under way have taken in their replies."""
+        self._stopping = True
+        for run in self._under_way:
+            run.cancel()
+        while self._under_way:
+            await anyio.sleep(_POLL_SECONDS)
+
     async def _execute(self, request: ToolRequest, **options: Unpack[Options]) -> RunResult:
+        if self._stopping:
+            raise UsageError("The server is stopping. Start it again.", "stopping")
         options["journal"] = self._journal
         description = describe(*request, options)
         self._sandboxed = description.sandboxed
         spending = ToolSpending(self._journal, sandboxed=description.sandboxed)
         options["budget"] = ledger = _CallLedger(self._ledger.cap, spending, description.id)
+        self._under_way.add(run := _ToolCallRun(description, **options))
         try:
-            return await _ToolCallRun(description, **options).execute()
+            return await run.execute()
         finally:
+            self._under_way.remove(run)
             ledger.close()
 
 
