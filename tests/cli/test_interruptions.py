@@ -130,6 +130,7 @@ def test_a_full_disk_stops_the_run_with_a_clear_error(sandbox, cli, start, monke
     process = start(*batch, preexec_fn=limit)
     printed, told = process.communicate()
     assert "If the disk is full, free some space" in told
+    assert told.count("exa-blocks resume") == 1
     assert "Traceback" not in told
     assert [error["code"] for error in json.loads(printed)["errors"]] == ["storage_error"]
     assert (process.returncode, json.loads(printed)["status"]) == (1, "failed")

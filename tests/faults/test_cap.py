@@ -4,12 +4,14 @@ import json
 import os
 import signal
 import sqlite3
+import subprocess
 import time
 from contextlib import closing
 from decimal import Decimal
 from pathlib import Path
 from random import Random
 
+import httpx
 import pytest
 
 from block_runtime import Credentials, Graph, Journal, run_sync
@@ -65,6 +67,9 @@ def test_calls_in_flight_at_a_kill_are_unconfirmed_and_count_against_the_cap(ben
     assert "Cost $1.05" in told
     assert "$0.35 is unconfirmed" in told
     assert bench.billed == sum(Journal().spending().values()) == Decimal("1.05")
+    assert "Total: $1.05.\nOf that, $0.35 is unconfirmed" in cli("runs", "spending").stdout
+    cli("runs", "prune", "--keep", "0")
+    assert cli.json("runs", "spending")["unconfirmed"] == "0.35"
 
 
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
@@ -81,6 +86,65 @@ def test_a_signal_starts_nothing_new_and_takes_in_the_replies(bench, cli, start,
     assert [row["status"] for row in result["rows"]] == ["ok"] * 128 + ["cancelled"] * 72
     assert not result["cost"]["estimated"]
     assert Decimal(cli.json("resume")["cost"]["usd"]) == bench.billed == 200 * SEARCH
+
+
+def stop_with_a_reply_held(bench, process, name):
+    bench.wait_until(lambda: bench.held == 1)
+    process.send_signal(getattr(signal, name))
+    time.sleep(0.5)
+    bench.gate.set()
+    process.wait(30)
+    [run] = Journal().runs()
+    assert (run.usd, run.unconfirmed) == (SEARCH, 0)
+    assert "Traceback" not in process.stderr.read()
+
+
+@pytest.mark.parametrize("name", ["SIGINT", "SIGHUP"])
+def test_a_signal_ends_the_mcp_server_once_its_replies_are_in(bench, start, name):
+    bench.gate.clear()
+    process = start("mcp", stdin=subprocess.PIPE)
+    client = {"name": "test", "version": "1"}
+    hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}
+    search = {"name": "web_search", "arguments": {"query": "tides"}}
+    for message in (
+        {"id": 1, "method": "initialize", "params": hello},
+        {"method": "notifications/initialized"},
+        {"id": 2, "method": "tools/call", "params": search},
+    ):
+        print(json.dumps({"jsonrpc": "2.0", **message}), file=process.stdin, flush=True)
+    stop_with_a_reply_held(bench, process, name)
+
+    assert process.returncode == 130
+    assert "About tides." in process.stdout.read()
+
+
+@pytest.mark.parametrize("name", ["SIGINT", "SIGHUP"])
+def test_a_signal_ends_the_builder_once_its_replies_are_in(bench, start, name):
+    bench.gate.clear()
+    path = save("find.json", {"find": FIND}, {"url": "find.results.0.url"}, inputs=WORD)
+    process = start("ui", "--no-open", "--port", "0")
+    address, token = process.stdout.readline().strip().split("/?token=")
+    httpx.post(
+        f"{address}/api/runs",
+        json={"path": path, "inputs": {"word": "tides"}},
+        headers={"Authorization": f"Bearer {token}"},
+        trust_env=False,
+    ).raise_for_status()
+    stop_with_a_reply_held(bench, process, name)
+
+    assert process.returncode == 0
+
+
+def test_a_run_at_its_cap_blames_no_node_and_a_repeat_offers_a_higher_cap(bench, cli):
+    nodes = {
+        "find": FIND,
+        "again": {"block": "exa.search", "link": {"query": "find.results.0.url"}},
+    }
+    path = save("twice.json", nodes, {"url": "again.results.0.url"}, inputs=WORD)
+    assert "never ran" not in cli("run", path, "-i", "word=a", "--budget", "0.001", code=3).stderr
+
+    cli(*batch(3, "--budget", "0.01"), code=3)
+    assert f"resume {Journal().find().run_id} --budget USD" in cli(*batch(3)).stderr
 
 
 def test_a_closed_terminal_still_gets_the_replies_and_the_file(bench, start):

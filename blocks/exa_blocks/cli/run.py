@@ -175,7 +175,11 @@ def _check_repeats(prepared: PreparedRun, *, fresh: bool, quiet: bool) -> None:
     if fresh or not repeats:
         return
     first, output = repeats[0], prepared.description.output_file
-    command = f"exa-blocks resume {first.run_id}" + (f' --out "{output}"' if output else "")
+    command = f"exa-blocks resume {first.run_id}"
+    if first.status == "over_budget":
+        command += " --budget USD"
+    if output:
+        command += f' --out "{output}"'
     if first.blocks:
         raise RepeatRefused(
             first, f"To start anyway, add --fresh. To do what is left:\n  {command}"

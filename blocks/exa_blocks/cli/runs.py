@@ -227,16 +227,20 @@ def spending(
         if by in (None, group)
     }
     total = sum(next(iter(groups.values())).values(), ZERO)
+    unconfirmed = journal.unconfirmed_spending(since=day, sandbox=sandbox)
     if as_json:
         parts = {
             f"by_{group}": {label: as_text(usd) for label, usd in totals.items()}
             for group, totals in groups.items()
         }
-        show.data({"usd": as_text(total), "sandbox": sandbox, **parts})
+        bill = {"usd": as_text(total), "unconfirmed": as_text(unconfirmed)}
+        show.data({**bill, "sandbox": sandbox, **parts})
         return
     _print_spending(groups)
     where = " in the sandbox, where nothing is billed" if sandbox else ""
     show.text(f"Total: {show.usd(total)}{where}.")
+    if unconfirmed:
+        show.text(show.unconfirmed_part(unconfirmed))
     if not (total or sandbox) and journal.spending(since=day, sandbox=True):
         show.note("Sandbox runs are counted apart: add --sandbox.")
 

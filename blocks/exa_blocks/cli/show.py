@@ -204,14 +204,18 @@ def bill(cost: Cost) -> str:
     line = f"Cost {usd(cost.usd)} ({count(cost.credits, 'credit')}{estimated})"
     line += f": {parts}." if len(cost.by_node) > 1 else "."
     if cost.unconfirmed:
-        line += (
-            f"\nOf that, {usd(cost.unconfirmed)} is unconfirmed: calls that may have been billed, "
-            "but whose replies never came."
-        )
+        line += f"\n{unconfirmed_part(cost.unconfirmed)}"
     if cost.elsewhere:
         apart = ", ".join(f"{what}: {number:,}" for what, number in cost.elsewhere.items())
         line += f"\nThe provider bills this apart, and it is not in the cost: {apart}."
     return line
+
+
+def unconfirmed_part(amount: Decimal) -> str:
+    return (
+        f"Of that, {usd(amount)} is unconfirmed: calls that may have been billed, "
+        "but whose replies never came."
+    )
 
 
 def finish(result: RunResult, as_json: bool, printer: Callable[[dict[str, Any]], None]) -> NoReturn:

@@ -191,6 +191,15 @@ class History(ABC):
         )
         return {label: from_picodollars(amount) for label, amount in found}
 
+    def unconfirmed_spending(self, *, since: date | None = None, sandbox: bool = False) -> Decimal:
+        """The part of `spending` that is for calls whose replies never came."""
+        [(amount,)] = self.db.read(
+            f"""SELECT sum(unconfirmed) FROM {SPENDING} JOIN runs USING (run)
+            WHERE sandbox {"<>" if sandbox else "="} '' AND day >= ?""",
+            (since.isoformat() if since else "",),
+        )
+        return from_picodollars(amount or 0)
+
     def _summaries(self, terms: str, params: Sequence[Any]) -> list[RunSummary]:
         return [self._summary(*run) for run in self.db.read(_SUMMARIES.format(terms), params)]
 

@@ -96,7 +96,7 @@ class RunWriter:
         except BlockError as error:
             if self.abort and not self.broken:
                 self.broken = True
-                way_on = f"The run has stopped. Go on with `exa-blocks resume {self.run_id}`."
+                way_on = "The run has stopped, and can be resumed."
                 self.abort(BlockError(f"{error.message} {way_on}", error.code))
             raise
 
