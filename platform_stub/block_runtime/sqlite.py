@@ -15,12 +15,17 @@ Migration = str | Callable[[Execute], None]
 
 
 def open_sqlite(
-    path: str | Path, migrations: Sequence[Migration], page_bytes: int = 4096
+    path: str | Path,
+    migrations: Sequence[Migration],
+    page_bytes: int = 4096,
+    *,
+    shrinkable: bool = False,
 ) -> sqlite3.Connection:
     """A database in WAL and autocommit mode, readable by its owner alone.
 
     Its format version is the number of `migrations` that it has been through. `page_bytes` is for
-    a new one: large values take fewer system calls to write in large pages.
+    a new one: large values take fewer system calls to write in large pages. So is `shrinkable`,
+    which lets it give free pages back to the disk without a copy.
     """
     db = None
     try:
@@ -29,7 +34,7 @@ def open_sqlite(
         db.execute("PRAGMA synchronous = NORMAL")
         if _version(db) < len(migrations):
             db.execute(f"PRAGMA page_size = {page_bytes}")
-            _migrate(db, file, migrations)
+            _migrate(db, file, migrations, shrinkable=shrinkable)
         if _version(db) > len(migrations):
             raise UsageError(f"{path} was written by a newer exa-blocks. Upgrade to read it.")
     except (OSError, sqlite3.Error) as error:
@@ -40,13 +45,17 @@ def open_sqlite(
     return db
 
 
-def _migrate(db: sqlite3.Connection, file: str | Path, migrations: Sequence[Migration]) -> None:
+def _migrate(
+    db: sqlite3.Connection, file: str | Path, migrations: Sequence[Migration], *, shrinkable: bool
+) -> None:
     from contextlib import nullcontext
 
     from filelock import FileLock
 
     # SQLite does not wait for a rival when it changes the journal mode.
     with nullcontext() if file == ":memory:" else FileLock(f"{file}.lock"):
+        if shrinkable and not _version(db):
+            db.execute("PRAGMA auto_vacuum = INCREMENTAL")
         db.execute("PRAGMA journal_mode = WAL")
         for number in range(_version(db), len(migrations)):
             done = f"PRAGMA user_version = {number + 1}"

@@ -1,9 +1,12 @@
 """Full disks, closed pipes and damaged journals."""
 
 import os
+import random
 import shutil
+import sqlite3
 import subprocess
-from contextlib import suppress
+import time
+from contextlib import closing, suppress
 from pathlib import Path
 
 import pytest
@@ -34,7 +37,7 @@ def batch(rows):
 
 @pytest.fixture
 def small_disk(tmp_path, monkeypatch):
-    mounting = ["mount", "-t", "tmpfs", "-o", "size=8m", "tmpfs", tmp_path]
+    mounting = ["mount", "-t", "tmpfs", "-o", "size=16m", "tmpfs", tmp_path]
     if subprocess.run(mounting, capture_output=True, check=False).returncode:
         pytest.skip("needs the right to mount a file system")
     monkeypatch.setenv("EXA_BLOCKS_HOME", str(tmp_path))
@@ -42,17 +45,80 @@ def small_disk(tmp_path, monkeypatch):
     subprocess.run(["umount", "--lazy", tmp_path], check=True)
 
 
-def test_prune_frees_a_disk_that_is_full(small_disk, start, monkeypatch):
-    assert start(*batch(600), "--out", "out.csv").wait() == 3
-    assert start(*batch(2)).wait() == 3
-    with suppress(OSError), (small_disk / "filler").open("wb", buffering=0) as filler:
+def fill(disk):
+    with suppress(OSError), (disk / "filler").open("ab", buffering=0) as filler:
         while True:
             filler.write(bytes(4096))
+
+
+def exported():
+    """The latest run, from a journal that is sound."""
+    journal = Journal()
+    with closing(journal.db):
+        assert journal.db.read("PRAGMA integrity_check") == [("ok",)]
+        return list(journal.export(journal.runs()[0].run_id))
+
+
+def test_prune_frees_a_disk_that_is_full(small_disk, start, monkeypatch):
+    assert start(*batch(3000), "--out", "out.csv").wait() == 3
+    assert start(*batch(2000), "--out", "kept.csv").wait() == 3
+    kept = exported()
+    fill(small_disk)
     monkeypatch.setenv("TMPDIR", str(small_disk))
     assert "Deleted 1 run." in start("runs", "prune", "--keep", "1").communicate()[1]
-    assert len(Journal().result().rows) == 2
-    assert shutil.disk_usage(small_disk).free > 300_000
-    assert Journal().db.read("PRAGMA journal_mode") == [("wal",)]
+    assert exported() == kept
+    assert shutil.disk_usage(small_disk).free > 2_000_000
+    assert (small_disk / "reserve").stat().st_blocks * 512 == 2 << 20
+
+
+def test_prune_frees_a_disk_that_a_run_has_filled(small_disk, start):
+    assert start(*batch(2000), "--out", "old.csv").wait() == 3
+    (small_disk / "filler").write_bytes(bytes(shutil.disk_usage(small_disk).free - 3_000_000))
+    assert "full" in start(*batch(4000), "--out", "new.csv").communicate()[1]
+    fill(small_disk)
+    assert "Deleted 1 run." in start("runs", "prune", "--keep", "1").communicate()[1]
+    assert exported()[0]["rows"] == 4000
+
+
+def test_a_journal_of_format_1_is_pruned_in_the_little_room_that_is_asked_for(small_disk, start):
+    with closing(sqlite3.connect(small_disk / "journal.db")) as db:
+        db.executescript(
+            (Path(__file__).parents[1] / "journal/version_1/runs.sql").read_text("utf-8")
+        )
+        db.executescript(
+            """PRAGMA user_version = 1; PRAGMA journal_mode = WAL;
+            INSERT INTO memos SELECT run, 0, x'00', '', 99, 'large', 0, randomblob(6000000)
+            FROM runs WHERE status <> 'pruned' ORDER BY started LIMIT 1"""
+        )
+    (small_disk / "other").write_bytes(bytes(2 << 20))
+    fill(small_disk)
+    assert "Free 2 MiB" in start("runs", "prune", "--keep", "1").communicate()[1]
+    (small_disk / "other").rename(small_disk / "cache.db")
+    assert "Deleted" in start("runs", "prune", "--keep", "1").communicate()[1]
+    assert exported()
+    assert len(Journal().runs()) == 1
+    assert Journal().db.read("PRAGMA auto_vacuum") == [(2,)]
+    assert shutil.disk_usage(small_disk).free > 4_000_000
+
+
+def test_a_prune_that_is_killed_harms_no_other_run(small_disk, start):
+    assert start(*batch(3000), "--out", "out.csv").wait() == 3
+    assert start(*batch(2000), "--out", "kept.csv").wait() == 3
+    kept, path = exported(), small_disk / "journal.db"
+    before, log = path.read_bytes(), small_disk / "journal.db-wal"
+    fill(small_disk)
+    for seed in range(5):
+        path.write_bytes(before)
+        process = start("runs", "prune", "--keep", "1")
+        while not log.exists() and process.poll() is None:
+            time.sleep(0.001)
+        time.sleep(random.Random(seed).uniform(0, 0.05))
+        process.kill()
+        process.communicate()
+        assert exported() == kept
+        assert start("runs", "prune", "--keep", "1").wait() == 0
+        assert path.stat().st_size < len(before) / 2
+        (small_disk / "reserve").unlink(missing_ok=True)
 
 
 def test_prune_works_where_no_file_may_grow(start):

@@ -63,6 +63,7 @@ class Run(PreparedRun):
         if not (unlock := journal.lock(self.id)):
             raise in_use(self.id)
         try:
+            journal.keep_room_to_prune()
             journal.db.write(*self.beginning(journal))
             self.carry_over(journal.spent(self.id))
             self._record = self.new_record(journal, self.description.rows)

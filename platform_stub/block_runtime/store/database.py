@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import shutil
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from decimal import Decimal
@@ -19,6 +21,8 @@ Statement = tuple[str, Sequence[Sequence[Any]]]
 
 _PAGE_BYTES = 8 << 10
 """Larger pages would be quicker still, but leave too much of the file empty."""
+MIN_AMPLE_DISK_BYTES = 1 << 30
+MAX_SHORT_LOG_BYTES = 256 << 10
 
 
 class Database(Protocol):
@@ -42,9 +46,10 @@ class SQLite:
 
     def __init__(self, path: Path, migrations: Sequence[Migration]) -> None:
         self.path = path
-        self._db = open_sqlite(path, migrations, page_bytes=_PAGE_BYTES)
+        self._db = open_sqlite(path, migrations, page_bytes=_PAGE_BYTES, shrinkable=True)
         self._db.execute("PRAGMA cache_size = -16000")
         self._lock = threading.Lock()
+        self._next_look_at_disk = 0.0
 
     def read(self, sql: str, params: Sequence[Any] = ()) -> list[tuple[Any, ...]]:
         with self._using("read"):
@@ -52,6 +57,8 @@ class SQLite:
 
     def write(self, *statements: Statement, synced: bool = False) -> None:
         with self._using("write") as db:
+            if time.monotonic() > self._next_look_at_disk:
+                self._shorten_log_if_disk_is_low()
             if synced:
                 db.execute("PRAGMA synchronous = FULL")
             with db:
@@ -62,14 +69,42 @@ class SQLite:
             if synced:
                 db.execute("PRAGMA synchronous = NORMAL")
 
-    def shrink(self) -> None:
-        """Give free pages back to the disk. Without room for a copy, they are kept for reuse."""
-        with self._lock, suppress(sqlite3.OperationalError):
-            self._db.execute("VACUUM")
-            self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    def transact(self, statements: Sequence[str]) -> None:
+        """All or nothing, like `write`, for statements that may be pragmas."""
+        with self._using("write") as db, db:
+            db.executescript(f"BEGIN IMMEDIATE; {'; '.join(statements)}; COMMIT")
+
+    @contextmanager
+    def sparing_the_disk(self) -> Iterator[None]:
+        """Within it, each transaction reuses the log's room, and freed pages are not rewritten."""
+        [(pages,)] = self.read("PRAGMA wal_autocheckpoint")
+        self._empty_log()
+        self.read("PRAGMA secure_delete = FAST")
+        self.read("PRAGMA wal_autocheckpoint = 1")
+        self._next_look_at_disk = float("inf")
+        try:
+            yield
+        finally:
+            self._next_look_at_disk = 0.0
+            self.read(f"PRAGMA wal_autocheckpoint = {pages}")
+            self._empty_log()
 
     def close(self) -> None:
         self._db.close()
+
+    def _empty_log(self) -> None:
+        with self._lock, suppress(sqlite3.OperationalError):
+            self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def _shorten_log_if_disk_is_low(self) -> None:
+        """On a full disk, pruning has only the reserve's room to move the log into the file."""
+        self._next_look_at_disk = time.monotonic() + 1
+        with suppress(OSError):
+            if shutil.disk_usage(self.path.parent).free < MIN_AMPLE_DISK_BYTES:
+                self._db.execute(
+                    f"PRAGMA wal_autocheckpoint = {MAX_SHORT_LOG_BYTES // _PAGE_BYTES}"
+                )
+                self._db.execute(f"PRAGMA journal_size_limit = {MAX_SHORT_LOG_BYTES}")
 
     @contextmanager
     def _using(self, verb: str) -> Iterator[sqlite3.Connection]:

@@ -122,7 +122,6 @@ TABLES_OF_A_RUN = (
     "input_files",
     "results",
     "outcomes",
-    "texts",
     "firings",
     "firing_keys",
     "replies",
@@ -131,5 +130,6 @@ TABLES_OF_A_RUN = (
     "optional_failures",
     "openings",
     "markups",
+    "texts",
 )
-"""Those that pruning empties. A run's money and its delivered items stay."""
+"""Those that pruning empties, `texts` last as others refer to it. Money and seen items stay."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sqlite3
 import time
 from collections.abc import Callable, Iterable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from datetime import datetime
 from decimal import Decimal
 from functools import partial
@@ -21,7 +21,9 @@ from block_runtime.store.database import SQLite, Statement, storage_error
 from block_runtime.store.files import noting_inputs
 from block_runtime.store.history import History
 from block_runtime.store.memory import following_a_move, memory_of
+from block_runtime.store.reserve import keep_reserve
 from block_runtime.store.schema import FORMAT_1, TABLES_OF_A_RUN
+from block_runtime.store.sweeping import sweep
 from block_runtime.store.upgrade import upgrade_to_format_2
 from block_runtime.store.values import ADD_PACK, ValueReader, ValueWriter
 from block_runtime.text import printable
@@ -34,8 +36,6 @@ _BEGIN = """INSERT INTO runs
 _SUPERSEDE = "UPDATE runs SET superseded_by = ? WHERE run = ? AND status <> 'ok'"
 _DESCRIBE = """INSERT INTO descriptions VALUES (?, ?, ?)
     ON CONFLICT (run) DO UPDATE SET settings = excluded.settings, inputs = excluded.inputs"""
-_DROP_CLAIMS = """DELETE FROM seen
-    WHERE delivered = 0 AND run IN (SELECT run FROM runs WHERE status = 'pruned')"""
 
 
 class RunHeader(NamedTuple):
@@ -53,6 +53,8 @@ class RunHeader(NamedTuple):
 
 class Store(History):
     """On SQLite. Threads and processes can share one."""
+
+    tables_of_a_run: tuple[str, ...] = TABLES_OF_A_RUN
 
     def __init__(self, path: str | Path | None = None) -> None:
         self.path = Path(path or home() / "journal.db").absolute()
@@ -122,13 +124,15 @@ class Store(History):
 
     def prune(self, run_ids: Iterable[str]) -> int:
         """Delete runs, but those under way, and count them. Spending and seen items stay."""
-        pruned = sum(self._prune(self.find(run_id).run_id) for run_id in run_ids)
-        if pruned:
-            self.db.write((_DROP_CLAIMS, [()]))
+        with self.db.sparing_the_disk() if isinstance(self.db, SQLite) else nullcontext():
+            pruned = sum(self._mark_pruned(self.find(run_id).run_id) for run_id in run_ids)
             # Shrinking holds the file for long, which would stall other runs.
-            if isinstance(self.db, SQLite) and not self.runs(1, status="running"):
-                self.db.shrink()
+            sweep(self.db, self.tables_of_a_run, shrink=not self.runs(1, status="running"))
         return pruned
+
+    def keep_room_to_prune(self) -> None:
+        if isinstance(self.db, SQLite) and self.path.parent == home().absolute():
+            keep_reserve()
 
     def lock(self, run_id: str) -> Callable[[], None] | None:
         """Keep others from the run. Gives a function that lets go, or None if another has it."""
@@ -152,14 +156,11 @@ class Store(History):
     def _lock_file(self, run_id: str) -> Path:
         return self.path.with_name(f"{self.path.name}-locks") / run_id
 
-    def _prune(self, run_id: str) -> bool:
+    def _mark_pruned(self, run_id: str) -> bool:
         if not (release := self.lock(run_id)):
             return False
         try:
-            self.db.write(
-                *((f"DELETE FROM {table} WHERE run = ?", [(run_id,)]) for table in TABLES_OF_A_RUN),
-                ("UPDATE runs SET status = 'pruned' WHERE run = ?", [(run_id,)]),
-            )
+            self.db.write(("UPDATE runs SET status = 'pruned' WHERE run = ?", [(run_id,)]))
         finally:
             release()
         self.drop_lock(run_id)
