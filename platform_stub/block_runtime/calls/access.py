@@ -37,8 +37,8 @@ class Access:
     refused: dict[str, ProviderError] = field(default_factory=dict)
     """The accounts that were rejected or are out of credit."""
     calls_in_rows: int = 0
-    _endpoints: dict[str, EndpointHealth] = field(default_factory=dict)
-    _sites: dict[str, EndpointHealth] = field(default_factory=dict)
+    endpoints: dict[str, EndpointHealth] = field(default_factory=dict)
+    sites: dict[str, EndpointHealth] = field(default_factory=dict)
 
     @property
     def retries(self) -> int:
@@ -51,20 +51,20 @@ class Access:
         if not call.whole_url:
             # The rest of a path may name a thing, such as an issue.
             name = account + (call.endpoint or call.path[1:].partition("/")[0])
-            if name not in self._endpoints:
-                self._endpoints[name] = EndpointHealth(is_site=False)
-            return self._endpoints[name]
+            if name not in self.endpoints:
+                self.endpoints[name] = EndpointHealth(is_site=False)
+            return self.endpoints[name]
         site = urlsplit(call.path).netloc
-        health = self._sites.get(site) or EndpointHealth(is_site=True)
-        if len(self._sites) <= MAX_SITES_WAITED_FOR:
-            self._sites[site] = health
+        health = self.sites.get(site) or EndpointHealth(is_site=True)
+        if len(self.sites) <= MAX_SITES_WAITED_FOR:
+            self.sites[site] = health
         return health
 
     def depends_on(self, call: Call, health: EndpointHealth) -> bool:
         """True of a provider, and of a site that has answered and is one of the run's few."""
         if not call.whole_url:
             return True
-        return health.latest_answered > 0 and len(self._sites) <= MAX_SITES_WAITED_FOR
+        return health.latest_answered > 0 and len(self.sites) <= MAX_SITES_WAITED_FOR
 
     def patience_seconds(self) -> float:
         """How long the run waits for the end of an outage."""

@@ -76,7 +76,7 @@ class Limiter:
 
     def refused(self) -> None:
         """Learn from a 429."""
-        self._permits.refused()
+        self._permits.refused(self._permits.taken)
 
     def _seconds_to_wait(self) -> float:
         """Take a permit and give 0, or else give the seconds after which to try again."""
@@ -102,9 +102,9 @@ class _Permits:
         self._count = count
         self._ceiling = count
         """The count, or the lower limit that the server states."""
-        self._allowed: float = count
+        self.allowed: float = count
         """The ceiling, or the lower limit that 429s have shown."""
-        self._taken = 0
+        self.taken = 0
         self._refusals: deque[float] = deque()
         """The time of the latest 429, and of those in the second before it."""
         self._used: deque[_UsedPermit] = deque()
@@ -116,10 +116,10 @@ class _Permits:
             now = time.monotonic()
             while self._used and self._used[0].until <= now:
                 self._used.popleft()
-                self._taken -= 1
-            if self._taken + 1 > self._allowed:
+                self.taken -= 1
+            if self.taken + 1 > self.allowed:
                 return self._used[0].until - now if self._used else _POLL_SECONDS
-            self._taken += 1
+            self.taken += 1
             return 0
 
     def give_back(self, used: _UsedPermit | None) -> None:
@@ -127,29 +127,30 @@ class _Permits:
             if used:
                 self._used.append(used)
             else:
-                self._taken -= 1
+                self.taken -= 1
 
     def state_limit(self, count: int) -> None:
         with self._lock:
             self._ceiling = max(1, min(self._count, count))
-            self._allowed = min(self._allowed, self._ceiling)
+            self.allowed = min(self.allowed, self._ceiling)
 
     def answered(self) -> None:
-        if self._allowed < self._ceiling:
+        if self.allowed < self._ceiling:
             with self._lock:
                 calm = not self._refusals or time.monotonic() - self._refusals[-1] > _CALM_SECONDS
                 step = 1 if calm else 1 / _ANSWERS_PER_STEP_UP
-                self._allowed = min(self._ceiling, self._allowed + step)
+                self.allowed = min(self._ceiling, self.allowed + step)
 
-    def refused(self) -> None:
+    def refused(self, taken: int) -> None:
+        """`taken` is how many permits were in use, those of the refused calls included."""
         with self._lock:
             self._refusals.append(now := time.monotonic())
             while self._refusals[0] < now - 1:
                 self._refusals.popleft()
-            allowed = self._allowed - 1
+            allowed = self.allowed - 1
             if len(self._refusals) >= MIN_REFUSALS_OF_A_LIMIT:
-                allowed = min(allowed, self._taken - len(self._refusals))
-            self._allowed = max(1, allowed)
+                allowed = min(allowed, taken - len(self._refusals))
+            self.allowed = max(1, allowed)
 
 
 @lru_cache(4096)

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Mapping
 from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
+from block_runtime.calls.markups import Markups
+from block_runtime.calls.outage import EndpointHealth
 from block_runtime.cluster.database import TOO_LARGE, DatabaseError, Postgres
 from block_runtime.cluster.journal import SharedJournal
 from block_runtime.engine.conclusion import Ending, conclude
@@ -22,10 +25,12 @@ from block_runtime.store.database import Statement
 from block_runtime.store.outcomes import StoredOutcomes, same_outcome
 
 QUEUE = WORKFLOW = "shards"
+OUTAGE = "outage"
+"""The code of the notices that the submitter shows before their shard has ended."""
 MAX_SHARDS_PER_WORKER = 4
 """A worker runs several at once, so that it is not idle while one waits for its slowest row."""
 
-_READY_TO_END = """SELECT cap, cancelled, cap_reached FROM attempts
+_READY_TO_END = """SELECT cap, cancelled AND stopped_by IS NULL, cap_reached FROM attempts
     WHERE run = ? AND attempt = ? AND NOT ended
     AND CASE WHEN cancelled THEN NOT EXISTS (SELECT FROM leases WHERE run = attempts.run)
     ELSE NOT EXISTS (SELECT FROM shards WHERE run = attempts.run AND report IS NULL) END"""
@@ -43,6 +48,14 @@ class Attempt:
         self.journal = SharedJournal(db)
         self.block_state: dict[object, Any] = {}
         """What `Context.run_state` has made for the shards on this worker."""
+        self.endpoints: dict[str, EndpointHealth] = {}
+        self.sites: dict[str, EndpointHealth] = {}
+        """The shards on this worker notice an outage together, and send one probe for all."""
+        self.markups = Markups()
+
+    def learn_markups(self, markups: Mapping[str, Decimal | str]) -> None:
+        for endpoint, markup in markups.items():
+            self.markups[endpoint] = max(Decimal(markup), self.markups.get(endpoint, ZERO))
 
     @cached_property
     def description(self) -> RunDescription:
@@ -89,7 +102,7 @@ class Attempt:
                 refused_rows += range(first, end)
                 statements.append(self._fail_rows(range(first, end), part["refusal"], report))
             else:
-                report.add_part(part)
+                report.add_part(_without_repeated_stop(part, report))
         # A refused shard may have outcomes from a worker that had it before.
         statuses = Counter(dict(self.db.read(_STATUSES, (self.run_id, self.id, refused_rows))))
         report.row_statuses = statuses + Counter(failed=len(refused_rows))
@@ -118,3 +131,12 @@ class Attempt:
         only_once = "SELECT end_attempt(?, ?)", [(self.run_id, self.id)]
         ending = self.journal.ending(result, SecretMarks())
         return bool(self.db.execute(only_once, *statements, *ending, ("SELECT true", [()])))
+
+
+def _without_repeated_stop(part: dict[str, Any], report: Report) -> dict[str, Any]:
+    """Every shard under way has the error that stopped the run, which the result tells once."""
+    if not (part["broke_off"] and report.broke_off):
+        return part
+    told = {error.code for error in report.errors if error.node is None and not error.row}
+    errors = [e for e in part["errors"] if e["node"] or e["row"] or e["code"] not in told]
+    return part | {"errors": errors}

@@ -8,6 +8,15 @@ ALTER TABLE attempts DROP COLUMN settings;
 ALTER TABLE attempts RENAME COLUMN drawn TO spent_or_reserved;
 ALTER TABLE attempts RENAME COLUMN exhausted TO cap_reached;
 ALTER TABLE attempts RENAME COLUMN refused TO refused_accounts;
+-- The message and code of the error with which a shard stopped the run. It sets `cancelled` too.
+ALTER TABLE attempts ADD COLUMN stopped_by JSONB;
+
+-- The notices that the submitter shows while their shard is still under way.
+CREATE TABLE early_notices (
+    id BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    run TEXT NOT NULL REFERENCES attempts ON DELETE CASCADE,
+    notice BYTEA NOT NULL
+);
 
 -- Every worker of format 1 is lost by now. One that wakes has no lease, and cannot sign on again.
 DELETE FROM workers;

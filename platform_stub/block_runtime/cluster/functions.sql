@@ -18,7 +18,8 @@ BEGIN
         VALUES (_run, _attempt, _cap, _spent)
         ON CONFLICT (run) DO UPDATE SET attempt = _attempt, cap = _cap,
             spent_or_reserved = _spent,
-            cap_reached = false, refused_accounts = '{}', cancelled = false, ended = false
+            cap_reached = false, refused_accounts = '{}', cancelled = false, ended = false,
+            stopped_by = NULL
         WHERE attempts.ended;
     IF NOT (FOUND AND pg_try_advisory_xact_lock(1, hashtext(_run))) THEN
         RAISE 'the run is under way' USING ERRCODE = 'XB003';
@@ -33,6 +34,7 @@ BEGIN
         RAISE 'it is written already' USING ERRCODE = 'XB002';
     END IF;
     DELETE FROM shards WHERE run = _run;
+    DELETE FROM early_notices WHERE run = _run;
 END $$;
 
 -- The dollars that the journal has down for a shard's rows, unconfirmed calls included.
@@ -147,11 +149,12 @@ BEGIN
 END $$;
 
 -- Takes the permits that a holder has and those that it has used, and grants more if it can.
--- `_pause` holds everyone back for so many seconds. `seconds` tells when a permit next expires.
+-- `_pause` holds everyone back for so many seconds. `seconds` tells when a permit next expires,
+-- and `taken` how many all holders have or have used.
 CREATE FUNCTION take_permits(
     _rate_limit TEXT, _permits INTEGER, _window FLOAT, _holder TEXT,
     _held INTEGER, _sent INTEGER, _wanted INTEGER, _pause FLOAT,
-    OUT granted INTEGER, OUT seconds FLOAT
+    OUT granted INTEGER, OUT seconds FLOAT, OUT taken INTEGER
 ) LANGUAGE plpgsql AS $$
 DECLARE
     moment TIMESTAMPTZ;
@@ -168,8 +171,10 @@ BEGIN
     INSERT INTO rate_permits
         SELECT _rate_limit, '', all_permits, moment + _pause * second WHERE _pause > 0;
     SELECT greatest(0, least(_wanted, _permits - _held - coalesce(sum(permits), 0))),
-        least(_window, extract(epoch FROM min(expires) - moment))
-        INTO granted, seconds FROM rate_permits WHERE rate_limit = _rate_limit;
+        least(_window, extract(epoch FROM min(expires) - moment)),
+        coalesce(sum(permits) FILTER (WHERE permits < all_permits), 0)
+        INTO granted, seconds, taken FROM rate_permits WHERE rate_limit = _rate_limit;
+    taken := taken + _held + granted;
     -- Permits that are held expire too, so that those of a killed worker come back.
     INSERT INTO rate_permits
         SELECT _rate_limit, _holder, _held + granted, moment + (_window + 10) * second

@@ -1,4 +1,4 @@
-"""Tells that a worker lives, notices those that do not, and watches for cancelled runs.
+"""Tells that a worker lives, notices those that do not, and watches for news of its runs.
 
 DBOS puts a lost worker's shards back in the queue, but it has to be told which worker is lost.
 """
@@ -8,20 +8,32 @@ from __future__ import annotations
 import threading
 import time
 from collections.abc import Callable
+from typing import NamedTuple
 
 from block_runtime.cluster.database import Postgres, log
 from block_runtime.cluster.shard_queue import busy_workers, recover_shards
 
 MAX_HEARTBEAT_SECONDS = 1
-_CANCEL_POLL_SECONDS = 0.25
+_NEWS_POLL_SECONDS = 0.25
 _HEARTBEAT = """INSERT INTO workers VALUES (?, now(), ? * INTERVAL '1 second')
     ON CONFLICT (id) DO UPDATE SET last_heartbeat = now()"""
 # After an outage everyone has been silent, so only silence that this worker witnessed counts.
 _REMOVE_LOST_WORKERS = """DELETE FROM workers WHERE takeover_after < least(
     now() - last_heartbeat, now() - pg_postmaster_start_time(), ? * INTERVAL '1 second'
 ) RETURNING id"""
-_CANCELLED_LEASES = """SELECT leases.id FROM leases JOIN attempts USING (run)
-    WHERE worker = ? AND cancelled"""
+_NEWS = """SELECT leases.id, cancelled, stopped_by, markups FROM leases JOIN attempts USING (run),
+    LATERAL (SELECT jsonb_object_agg(endpoint, markup ORDER BY markup::numeric) AS markups
+        FROM markups WHERE run = leases.run) AS highest
+    WHERE worker = ? AND (cancelled OR markups IS NOT NULL)"""
+
+
+class RunNews(NamedTuple):
+    """What a shard under way must hear of the rest of its run."""
+
+    cancelled: bool
+    stopped_by: list[str] | None
+    """The message and code of an error, if that and no person has stopped the run."""
+    markups: dict[str, str] | None
 
 
 class Heartbeat:
@@ -31,13 +43,17 @@ class Heartbeat:
     """
 
     def __init__(
-        self, db: Postgres, worker: str, takeover_seconds: float, cancel: Callable[[str], object]
+        self,
+        db: Postgres,
+        worker: str,
+        takeover_seconds: float,
+        tell: Callable[[str, RunNews], object],
     ) -> None:
-        """`cancel` gets each lease of this worker whose run has been cancelled."""
+        """`tell` gets each lease of this worker whose run has news, again and again."""
         self._db = db
         self._worker = worker
         self._takeover_seconds = takeover_seconds
-        self._cancel = cancel
+        self._tell = tell
         self._stopping = threading.Event()
         self._threads: list[threading.Thread] = []
         self._last_beat = self._steady_since = time.monotonic()
@@ -49,7 +65,7 @@ class Heartbeat:
         for check, seconds in [
             (self._beat, beat_seconds),
             (self._recover_lost_workers, beat_seconds),
-            (self._pass_on_cancels, _CANCEL_POLL_SECONDS),
+            (self._pass_on_news, _NEWS_POLL_SECONDS),
         ]:
             thread = threading.Thread(target=self._repeat, args=(check, seconds), daemon=True)
             self._threads.append(thread)
@@ -78,9 +94,9 @@ class Heartbeat:
             self._steady_since = now
         self._last_beat = now
 
-    def _pass_on_cancels(self) -> None:
-        for (lease,) in self._db.read(_CANCELLED_LEASES, (self._worker,)):
-            self._cancel(lease)
+    def _pass_on_news(self) -> None:
+        for lease, *news in self._db.read(_NEWS, (self._worker,)):
+            self._tell(lease, RunNews(*news))
 
     def _recover_lost_workers(self) -> None:
         """Every worker does this, as DBOS recovers a shard once however many ask."""

@@ -8,19 +8,24 @@ from pydantic_core import to_json
 
 from block_runtime.calls.access import Limiters
 from block_runtime.calls.guard import ALLOW_PRIVATE
-from block_runtime.cluster.attempt import MAX_SHARDS_PER_WORKER
+from block_runtime.calls.markups import Markups
+from block_runtime.cluster.attempt import MAX_SHARDS_PER_WORKER, OUTAGE
 from block_runtime.cluster.database import LEASE_LOST, DatabaseError
 from block_runtime.cluster.journal import SharedJournal
 from block_runtime.cluster.lease import Lease
+from block_runtime.cluster.liveness import RunNews
 from block_runtime.cluster.sharing import SharedLedger
 from block_runtime.credentials import Credentials
-from block_runtime.errors import ProviderError, UsageError
+from block_runtime.errors import BlockError, ProviderError, UsageError
+from block_runtime.events import Event, Notice
+from block_runtime.json_bytes import dump_json
 from block_runtime.results import RunResult
 from block_runtime.runs.description import RunDescription
 from block_runtime.runs.mode import check_mode
 from block_runtime.runs.options import Options
 from block_runtime.runs.prepared import PreparedRun
 from block_runtime.store.database import Statement
+from block_runtime.store.record import StoredRun
 
 MAX_TRIES = 5
 """A shard that has lost so many workers may be what kills them."""
@@ -28,9 +33,11 @@ _SHARED_STATE = """SELECT cap, cap_reached, refused_accounts, tries,
     spent_or_reserved - (SELECT sum(reserved) FROM leases WHERE run = attempts.run)
     FROM leases JOIN attempts USING (run) JOIN shards USING (run, first_row) WHERE id = ?"""
 _TELL_LATER_SHARDS = """UPDATE attempts
-    SET cancelled = cancelled OR ?, cap_reached = cap_reached OR ?,
-    refused_accounts = refused_accounts || ?::jsonb
+    SET cap_reached = cap_reached OR ?, refused_accounts = refused_accounts || ?::jsonb
     WHERE run = ?"""
+_STOP_RUN = """UPDATE attempts SET cancelled = true, stopped_by = ?::jsonb
+    WHERE run = ? AND NOT cancelled"""
+_TELL_SUBMITTER = "INSERT INTO early_notices (run, notice) VALUES (?, ?)"
 
 
 class Shard(PreparedRun):
@@ -65,12 +72,13 @@ class Shard(PreparedRun):
         if asked.allow_private and not allow_private:
             message = "--allow-private does not reach the workers. Start them with it."
             self.report.notice(None, "ignored_option", message)
-        self._access = self.new_access()
+        self._access = replace(self.new_access(), endpoints=attempt.endpoints, sites=attempt.sites)
         self._access.refused |= {key: ProviderError(*error) for key, error in refused.items()}
         self._record = self.new_record(SharedJournal(attempt.db, lease), lease.rows)
         self._record.outcomes.max_held_bytes = 0  # only the submitter reads them
         self._execution = self.new_execution(self._access, self._record, attempt.block_state)
         self._winding_down = False
+        self.report.publish = self._tell_submitter  # a listener would have every event made
 
     async def execute(self) -> RunResult:
         """The result tells how the shard ended. Its rows are in the journal alone."""
@@ -86,6 +94,17 @@ class Shard(PreparedRun):
         self._report_part = self.report.to_part()
         return self.conclude(())
 
+    def known_markups(self, record: StoredRun | None) -> Markups:
+        self._lease.attempt.learn_markups(super().known_markups(record))
+        return self._lease.attempt.markups
+
+    def hear(self, news: RunNews) -> None:
+        self._lease.attempt.learn_markups(news.markups or {})
+        if news.stopped_by:  # unlike a cancel, this leaves remote jobs for the resume
+            self.control.give_up(BlockError(*news.stopped_by))
+        elif news.cancelled:
+            self.cancel()
+
     def wind_down(self) -> None:
         """Begin no more rows, and let those under way end."""
         self._winding_down = True
@@ -95,23 +114,38 @@ class Shard(PreparedRun):
         """Store the shard's report, and give True. With rows left, hand it back and give False."""
         assert self.result
         ended = sum(n for status, n in self.report.row_statuses.items() if status != "cancelled")
-        if self._winding_down and ended < len(self._lease.rows) and not self.control.cancelled:
+        run_stops = self.control.cancelled or self.report.broke_off
+        if self._winding_down and ended < len(self._lease.rows) and not run_stops:
             self._lease.hand_back()
             return False
         self._record.writer.abort = None
         if not self.description.trial:
             self._record.delivery.deliver(self.result)
-        self._lease.finish(self._report_part, *self._news_for_later_shards())
+        self._lease.finish(self._report_part, *self._stop_of_run(), *self._news_for_later_shards())
         return True
 
-    def _news_for_later_shards(self) -> list[Statement]:
-        """What tells them to stop, that the cap is reached, or which keys have been rejected."""
-        refused = {key: (e.message, e.code, e.status) for key, e in self._access.refused.items()}
-        if not (self.report.broke_off or self.ledger.exhausted or refused):
+    def _tell_submitter(self, event: Event) -> None:
+        if type(event) is Notice and event.code == OUTAGE:
+            notice = dump_json([event.node, event.code, event.message])
+            self._lease.write((_TELL_SUBMITTER, [(self.id, notice)]))
+
+    def _stop_of_run(self) -> list[Statement]:
+        """What stops all other shards, if this one has broken off."""
+        if not self.report.broke_off:
             return []
-        as_jsonb = to_json(refused).decode().replace("\\u0000", "")  # which jsonb cannot hold
-        news = self.report.broke_off, self.ledger.exhausted, as_jsonb, self.id
-        return [(_TELL_LATER_SHARDS, [news])]
+        error = next(e for e in reversed(self.report.errors) if e.node is None and not e.row)
+        return [(_STOP_RUN, [(_as_jsonb([error.message, error.code]), self.id)])]
+
+    def _news_for_later_shards(self) -> list[Statement]:
+        """What tells them that the cap is reached, or which keys have been rejected."""
+        refused = {key: (e.message, e.code, e.status) for key, e in self._access.refused.items()}
+        if not (self.ledger.exhausted or refused):
+            return []
+        return [(_TELL_LATER_SHARDS, [(self.ledger.exhausted, _as_jsonb(refused), self.id)])]
+
+
+def _as_jsonb(value: object) -> str:
+    return to_json(value).decode().replace("\\u0000", "")  # which jsonb cannot hold
 
 
 def _check_providers(run: RunDescription, credentials: Credentials) -> None:

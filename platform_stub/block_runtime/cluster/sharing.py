@@ -150,12 +150,16 @@ class SharedLedger(Ledger):
 
 
 class SharedLimiter(Limiter):
-    """The sliding window of `Limiter`, over the calls of every worker, by the database's clock."""
+    """The sliding window of `Limiter`, over the calls of every worker, by the database's clock.
+
+    Each worker learns a lower limit for itself, and applies it to the calls of all.
+    """
 
     def __init__(self, db: Postgres, name: str, qps: float) -> None:
-        super().__init__(qps)
+        super().__init__(qps, f"shared {name}")
         self._db = db
-        self._rate_limit = (name, max(1, int(qps)), self._window)
+        self._name = name
+        self._taken_by_all = 0
         self._holder = os.urandom(8).hex()
         self._held = 0
         self._sent = 0
@@ -175,14 +179,18 @@ class SharedLimiter(Limiter):
         super().pause(seconds)
         self._trips.schedule()
 
+    def refused(self) -> None:
+        self._permits.refused(self._taken_by_all)
+
     async def _round_trip(self) -> float:
         waiters = self._trips.waiters()
+        rate_limit = self._name, int(self._permits.allowed), self._window
         sent, self._sent = self._sent, 0
         pause = max(0.0, self._paused_until - anyio.current_time())
-        [(granted, seconds)] = await to_thread.run_sync(
+        [(granted, seconds, self._taken_by_all)] = await to_thread.run_sync(
             self._db.read,
             "SELECT * FROM take_permits(?, ?, ?, ?, ?, ?, ?, ?)",
-            (*self._rate_limit, self._holder, self._held, sent, len(waiters), pause),
+            (*rate_limit, self._holder, self._held, sent, len(waiters), pause),
         )
         self._held += granted
         for waiter in waiters[:granted]:

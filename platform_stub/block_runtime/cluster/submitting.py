@@ -10,13 +10,14 @@ import anyio
 from anyio import to_thread
 
 from block_runtime.calls.ledger import Ledger
-from block_runtime.cluster.attempt import MAX_SHARDS_PER_WORKER, QUEUE, WORKFLOW, Attempt
+from block_runtime.cluster.attempt import MAX_SHARDS_PER_WORKER, OUTAGE, QUEUE, WORKFLOW, Attempt
 from block_runtime.cluster.database import RUN_IN_USE, DatabaseError
 from block_runtime.cluster.journal import SharedJournal
 from block_runtime.cluster.sharing import SharedLimiters
 from block_runtime.errors import BlockError
 from block_runtime.events import Charged, Event, RowFinished, RunFinished, RunStarted
 from block_runtime.graph.model import Graph
+from block_runtime.json_bytes import load_json
 from block_runtime.money import ZERO, Charge
 from block_runtime.results import RunResult
 from block_runtime.runs.description import RunDescription
@@ -84,6 +85,7 @@ class RemoteRun(PreparedRun):
             began = time.monotonic()
             self.result = await to_thread.run_sync(self._result_if_ended, abandon_on_cancel=True)
             await self._publish_charges()
+            await self._publish_outages()
             if self.description.each is not None and self.listeners:
                 await self._publish_ended_rows()
             if self.result:
@@ -125,6 +127,17 @@ class RemoteRun(PreparedRun):
         if not await to_thread.run_sync(self._db.read, _ANY_WORKER):
             message = "No worker is running, so the run waits. Start one with `exa-blocks worker`."
             self.report.notice(None, "no_workers", message)
+
+    async def _publish_outages(self) -> None:
+        """The report publishes each notice once, however often it is given."""
+        if self.result:
+            notices = [(n.node, n.code, n.message) for n in self.result.notices if n.code == OUTAGE]
+        else:
+            query = "SELECT notice FROM early_notices WHERE run = ? ORDER BY id"
+            found = await to_thread.run_sync(self._db.read, query, (self.id,))
+            notices = [load_json(notice) for (notice,) in found]
+        for notice in notices:
+            self.report.notice(*notice)
 
     async def _publish_charges(self) -> None:
         """Until the run has ended, its unconfirmed calls cannot be told from those in flight."""

@@ -15,7 +15,7 @@ from anyio import to_thread
 from block_runtime.cluster.attempt import MAX_SHARDS_PER_WORKER, Attempt
 from block_runtime.cluster.database import LEASE_LOST, Address, DatabaseError, Postgres, log
 from block_runtime.cluster.lease import Lease
-from block_runtime.cluster.liveness import Heartbeat
+from block_runtime.cluster.liveness import Heartbeat, RunNews
 from block_runtime.cluster.shard import Shard
 from block_runtime.cluster.shard_queue import (
     cancel_queued_shards,
@@ -71,12 +71,12 @@ class Worker:
         """Work until `stop`. Raises `UsageError` if the database cannot be reached at the start."""
         loop = get_running_loop()
 
-        def cancel(lease_id: str) -> None:
+        def tell(lease_id: str, news: RunNews) -> None:
             """Called on another thread, which must not wait for a busy event loop."""
             if shard := self._shards.get(lease_id):
-                loop.call_soon_threadsafe(shard.cancel)
+                loop.call_soon_threadsafe(shard.hear, news)
 
-        heartbeat = Heartbeat(self._connect(), self.id, self._takeover_seconds, cancel)
+        heartbeat = Heartbeat(self._connect(), self.id, self._takeover_seconds, tell)
         await join_queue(self._address, self.id, self._workflow)
         heartbeat.start()
         log.info("Worker %s is ready, on %s.", self.id, self._address)

@@ -151,6 +151,9 @@ class PreparedRun(ABC):
         is_batch, limiters = run.each is not None, self.options.get("limiters")
         return Access(self.credentials, run.sandboxed, run.allow_private, is_batch, limiters)
 
+    def known_markups(self, record: StoredRun | None) -> Markups:
+        return Markups(record.spending.markups() if record else ())
+
     def new_execution(
         self,
         access: Access,
@@ -172,7 +175,7 @@ class PreparedRun(ABC):
             all_outputs=run.all_outputs,
             allow_recurring=run.allow_recurring,
             estimate=self.estimate,
-            markups=Markups(record.spending.markups() if record else ()),
+            markups=self.known_markups(record),
             block_state={} if shared_state is None else shared_state,
         )
         return Execution(state, self.plan, run.inputs, run.each)
