@@ -59,10 +59,13 @@ def _tell_of_wait(outage: Outage, caller: Caller, who: str) -> None:
 
 
 def _why_stopped(outage: Outage, who: str) -> str:
-    return (
+    why = (
         f"{outage.error.message}{_asked_wait(outage)} The run has stopped, as it waits only "
         f"{_span(outage.patience_seconds)} ({OUTAGE_MINUTES}). Resume it when {who} is back."
     )
+    if outage.error.code == "timeout" or outage.error.status in (500, 504):
+        why += f" If its rows are the cause, {OUTAGE_MINUTES}=0 lets them fail."
+    return why
 
 
 def _asked_wait(outage: Outage) -> str:

@@ -11,11 +11,11 @@ ALTER TABLE attempts RENAME COLUMN refused TO refused_accounts;
 -- The message and code of the error with which a shard stopped the run. It sets `cancelled` too.
 ALTER TABLE attempts ADD COLUMN stopped_by JSONB;
 
--- The notices that the submitter shows while their shard is still under way.
+-- The notices of outages, which the submitter shows while their shard is still under way.
 CREATE TABLE early_notices (
     id BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     run TEXT NOT NULL REFERENCES attempts ON DELETE CASCADE,
-    notice BYTEA NOT NULL
+    message BYTEA NOT NULL  -- as JSON
 );
 
 -- Every worker of format 1 is lost by now. One that wakes has no lease, and cannot sign on again.

@@ -17,9 +17,9 @@ from block_runtime.cluster.liveness import RunNews
 from block_runtime.cluster.sharing import SharedLedger
 from block_runtime.credentials import Credentials
 from block_runtime.errors import BlockError, ProviderError, UsageError
-from block_runtime.events import Event, Notice
+from block_runtime.events import Event
 from block_runtime.json_bytes import dump_json
-from block_runtime.results import RunResult
+from block_runtime.results import Notice, RunResult
 from block_runtime.runs.description import RunDescription
 from block_runtime.runs.mode import check_mode
 from block_runtime.runs.options import Options
@@ -37,7 +37,7 @@ _TELL_LATER_SHARDS = """UPDATE attempts
     WHERE run = ?"""
 _STOP_RUN = """UPDATE attempts SET cancelled = true, stopped_by = ?::jsonb
     WHERE run = ? AND NOT cancelled"""
-_TELL_SUBMITTER = "INSERT INTO early_notices (run, notice) VALUES (?, ?)"
+_TELL_SUBMITTER = "INSERT INTO early_notices (run, message) VALUES (?, ?)"
 
 
 class Shard(PreparedRun):
@@ -126,8 +126,7 @@ class Shard(PreparedRun):
 
     def _tell_submitter(self, event: Event) -> None:
         if type(event) is Notice and event.code == OUTAGE:
-            notice = dump_json([event.node, event.code, event.message])
-            self._lease.write((_TELL_SUBMITTER, [(self.id, notice)]))
+            self._lease.write((_TELL_SUBMITTER, [(self.id, dump_json(event.message))]))
 
     def _stop_of_run(self) -> list[Statement]:
         """What stops all other shards, if this one has broken off."""

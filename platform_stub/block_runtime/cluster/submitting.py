@@ -131,13 +131,13 @@ class RemoteRun(PreparedRun):
     async def _publish_outages(self) -> None:
         """The report publishes each notice once, however often it is given."""
         if self.result:
-            notices = [(n.node, n.code, n.message) for n in self.result.notices if n.code == OUTAGE]
+            messages = [n.message for n in self.result.notices if n.code == OUTAGE]
         else:
-            query = "SELECT notice FROM early_notices WHERE run = ? ORDER BY id"
+            query = "SELECT message FROM early_notices WHERE run = ? ORDER BY id"
             found = await to_thread.run_sync(self._db.read, query, (self.id,))
-            notices = [load_json(notice) for (notice,) in found]
-        for notice in notices:
-            self.report.notice(*notice)
+            messages = [load_json(message) for (message,) in found]
+        for message in messages:
+            self.report.notice(None, OUTAGE, message)
 
     async def _publish_charges(self) -> None:
         """Until the run has ended, its unconfirmed calls cannot be told from those in flight."""
