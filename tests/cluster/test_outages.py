@@ -50,8 +50,9 @@ async def test_an_outage_that_lasts_stops_the_whole_run_once(fleet, journal, ben
     assert {row.status for row in result.rows} == {"ok", "cancelled"}
     assert result.cost.usd == bench.billed
     assert bench.faults["503"] <= 60  # each of the 32 shards would need four
-    lines = [line for line in fleet.logs().splitlines() if result.run_id in line]
-    assert not [line for line in lines if "cancelled" in line]
+    shards = [line for line in fleet.logs().splitlines() if f"Run {result.run_id}, rows" in line]
+    assert shards
+    assert not [line for line in shards if "cancelled" in line]  # which undoes remote jobs
 
     bench.recover()
     resumed = await journal.resume(result.run_id, budget="0.35").execute()

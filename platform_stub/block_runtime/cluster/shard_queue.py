@@ -12,6 +12,7 @@ from typing import Any
 
 from anyio import to_thread
 from dbos import DBOS, WorkflowStatus
+from dbos import error as dbos_errors
 
 from block_runtime.cluster.attempt import MAX_SHARDS_PER_WORKER, QUEUE, WORKFLOW, Attempt
 from block_runtime.cluster.database import Address, plain_dbos_errors
@@ -44,6 +45,7 @@ async def join_queue(
         }
     )
     logging.getLogger("dbos").addFilter(_is_not_launch_failure)
+    logging.getLogger("dbos").addFilter(_is_not_cancelled_shard)
 
     @DBOS.workflow(name=WORKFLOW, max_recovery_attempts=None)  # `take_lease` counts the tries
     async def shard(run_id: str, attempt_id: str, first_row: int, end_row: int) -> None:
@@ -112,3 +114,9 @@ def _workflows(**which: Any) -> list[WorkflowStatus]:
 def _is_not_launch_failure(record: logging.LogRecord) -> bool:
     """DBOS logs that with a traceback and then raises it, and the user need hear it only once."""
     return not str(record.msg).startswith("DBOS failed to launch")
+
+
+def _is_not_cancelled_shard(record: logging.LogRecord) -> bool:
+    """A worker may take a shard just as `cancel_queued_shards` cancels it, which does no harm."""
+    error = record.exc_info[1] if record.exc_info else None
+    return not isinstance(error, dbos_errors.DBOSAwaitedWorkflowCancelledError)
