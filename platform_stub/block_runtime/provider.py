@@ -198,6 +198,8 @@ class Reply:
     """What the call cost when it was made."""
     cached: bool = False
     """True if it came from the cache, a recording or another firing's call, and so was free."""
+    data_json: bytes | None = field(default=None, init=False, repr=False, compare=False)
+    """`data` as it came, where that is known. A changed copy of the reply does not have it."""
 
     def to_dict(self) -> dict[str, Any]:
         kept = {name: self.headers[name] for name in _KEPT_HEADERS if name in self.headers}
@@ -208,6 +210,13 @@ class Reply:
             "usd": str(self.usd),
             "data": self.data,
         }
+
+    def to_json(self) -> bytes:
+        """That of `to_dict`. Writing a large reply anew would take longer than storing it."""
+        if self.data_json is None:
+            return to_json(self.to_dict())
+        head = to_json(self.to_dict() | {"data": None}).removesuffix(b"null}")
+        return b"".join([head, self.data_json, b"}"])
 
     @classmethod
     def from_dict(cls, saved: Mapping[str, Any], *, cached: bool = True) -> Reply:

@@ -14,7 +14,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from pydantic_core import from_json, to_json
+from pydantic_core import from_json
 
 from block_runtime.errors import UsageError
 from block_runtime.home import home, private_file
@@ -72,7 +72,7 @@ class Cache:
     def put(self, key: str, reply: Reply, tell: Tell | None = None) -> None:
         if not self.ttl:
             return
-        now, data = time.time(), to_json(reply.to_dict())
+        now, data = time.time(), reply.to_json()
         self._execute(
             "REPLACE INTO replies VALUES (?, ?, ?, ?)", (key, now, now + self.ttl, data), tell
         )
@@ -119,7 +119,9 @@ class Cache:
         if self.path != ":memory:":
             with suppress(OSError):  # opening it says why
                 self._inode = private_file(Path(self.path)).stat().st_ino
-        return open_sqlite(self.path, _MIGRATIONS, page_bytes=_PAGE_BYTES)
+        db = open_sqlite(self.path, _MIGRATIONS, page_bytes=_PAGE_BYTES)
+        db.execute("PRAGMA secure_delete = FAST")  # some builds write zeros over all that expires
+        return db
 
 
 def _is_damage(error: BaseException) -> bool:

@@ -41,8 +41,8 @@ class CallLog(Protocol):
     def drop_request(self, call_id: str) -> None:
         """Forget a request that surely had no effect."""
 
-    def add_reservation(self, usd: Decimal) -> int:
-        """Gives its id. The next write is synced to the disk."""
+    async def save_reservation(self, usd: Decimal) -> int:
+        """Write it to the disk itself, and give its id."""
 
     def strike_out_reservation(self, reservation: int) -> None: ...
 

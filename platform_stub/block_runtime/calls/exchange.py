@@ -122,7 +122,7 @@ class Exchange:
             usd = call.price if reported is None else reported
             if usd > call.price:
                 self._note_dearer_reply(usd)
-            reply = Reply(reply.status, reply.data, reply.headers, reply.url, usd)
+            reply.usd = usd
             reservation.confirm(usd, estimated=reported is None or call.cost_is_estimate)
             if record and keep_as:
                 record.add_reply(keep_as, reply)

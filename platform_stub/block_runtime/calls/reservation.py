@@ -44,8 +44,7 @@ class FiringReservation(Reservation):
     async def write_down(self) -> None:
         """Put it in the journal before its call leaves, so that after a kill it still counts."""
         if self._held and (record := self._caller.record):
-            self._written_as = record.add_reservation(self._held)
-            await record.write_with_others()
+            self._written_as = await record.save_reservation(self._held)
 
     def confirm(self, usd: Decimal, *, estimated: bool) -> None:
         """Charge a call whose reply has come, in the journal's next write."""

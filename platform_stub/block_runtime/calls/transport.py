@@ -193,11 +193,18 @@ async def _read(
     if succeeded and not call.text and "event-stream" in headers.get("content-type", "").lower():
         events = _EventReader(on_event)
     body = await _body(response, events)
+    data: Any
+    data_json = None
     if events:
         data = events.close(keep_marker=call.expect is not None)
+    elif call.text:
+        data = _text(body, response.charset)
+    elif succeeded:
+        data, data_json = _json(body or b"null")
     else:
-        data = _data(body, response, as_text=call.text)
+        data = _refusal_data(body, response.charset)
     reply = Reply(response.status, data, headers, str(response.url) if call.whole_url else "")
+    reply.data_json = data_json
     if succeeded and not call.is_expected(reply):
         raise call.unexpected(replace(reply, data=without_key(key, data)) if key else reply)
     return without_echoes(key, call, reply, body) if key else reply
@@ -220,15 +227,11 @@ async def _body(response: aiohttp.ClientResponse, events: _EventReader | None) -
     return b"".join(chunks)
 
 
-def _data(body: bytes, response: aiohttp.ClientResponse, *, as_text: bool) -> Any:
-    if as_text:
-        return _text(body, response.charset)
-    if response.status < 300:
-        return _json(body) if body else None
+def _refusal_data(body: bytes, charset: str | None) -> Any:
     try:
-        return _json(body)
+        return _json(body)[0]
     except ProviderError:
-        return _text(body, response.charset)
+        return _text(body, charset)
 
 
 def _text(body: bytes, charset: str | None) -> str:
@@ -239,15 +242,17 @@ def _text(body: bytes, charset: str | None) -> str:
         raise ProviderError(message, "invalid_reply", 200) from None
 
 
-def _json(body: bytes) -> Any:
+def _json(body: bytes) -> tuple[Any, bytes]:
+    """The data, and strict JSON for it."""
     try:
         try:
-            return from_json(body, cache_strings="keys")
+            return from_json(body, cache_strings="keys"), body
         except ValueError:
             # A text cut to a length can end in half of a surrogate pair, and an event can be split
             # over two lines within a string.
             whole = json.dumps(json.loads(body, strict=False), ensure_ascii=False)
-            return from_json(whole.encode(errors="replace"))
+            mended = whole.encode(errors="replace")
+            return from_json(mended), mended
     except (ValueError, RecursionError):
         message = "The reply is not JSON. Check the base URL, or try again."
         raise ProviderError(message, "invalid_reply", 200) from None
@@ -282,7 +287,7 @@ class _EventReader:
             self._has_marker = True
         elif data:
             try:
-                self._seen.append(_json(data))
+                self._seen.append(_json(data)[0])
             except ProviderError:
                 if len(self._lines) > MAX_EVENT_LINES:
                     raise

@@ -207,8 +207,8 @@ class StoredFiring:
     def drop_request(self, call_id: str) -> None:
         self._facts.drop_request(call_id)
 
-    def add_reservation(self, usd: Decimal) -> int:
-        return self._run.spending.add_reservation(self._payer, usd)
+    async def save_reservation(self, usd: Decimal) -> int:
+        return await self._run.spending.save_reservation(self._payer, usd)
 
     def strike_out_reservation(self, reservation: int) -> None:
         self._run.spending.strike_out(reservation)

@@ -7,6 +7,8 @@ left over, after a kill or a lost reply, is an unconfirmed call.
 from __future__ import annotations
 
 import os
+import time
+from asyncio import sleep
 from collections import Counter
 from datetime import date
 from decimal import Decimal
@@ -18,6 +20,10 @@ from block_runtime.money import Charge
 from block_runtime.store.database import from_picodollars, picodollars
 from block_runtime.store.places import row_at
 from block_runtime.store.writer import RunWriter
+
+MAX_QUIET_CALLS = 2
+_SECONDS_BETWEEN_SYNCS = 0.04
+"""With more calls in flight than that, new ones gather for so long, as a sync holds up the run."""
 
 SPENDING = """(SELECT run, batch_row, place, node, block, day, picodollars, estimated, unconfirmed
         FROM charges
@@ -48,19 +54,38 @@ class SpendingLog:
     def __init__(self, writer: RunWriter) -> None:
         self._writer = writer
         self._ids = count(int.from_bytes(os.urandom(7)))
+        self._unsaved: dict[int, tuple[object, ...]] = {}
+        self._open = 0
+        """How many of this attempt's reservations stand in the journal."""
+        self._next_sync = 0.0
         self._within_nodes: dict[int, dict[str, Counter[RowPath]]] = {}
         """By row of the batch and nested graph, what each firing of that had spent before."""
 
     def add_charge(self, payer: Payer, charge: Charge) -> None:
         unconfirmed = picodollars(charge.unconfirmed)
-        self._add(_ADD_CHARGE, payer, charge.usd, int(charge.estimated), unconfirmed)
+        row = self._row(payer, charge.usd, int(charge.estimated), unconfirmed)
+        self._writer.add(_ADD_CHARGE, row)
 
-    def add_reservation(self, payer: Payer, usd: Decimal) -> int:
-        self._add(_ADD_RESERVATION, payer, usd, reservation := next(self._ids))
-        self._writer.sync_due = True
+    async def save_reservation(self, payer: Payer, usd: Decimal) -> int:
+        """Gives its id once it is on the disk. Calls that ask at the same time share one sync."""
+        reservation = next(self._ids)
+        self._unsaved[reservation] = self._row(payer, usd, reservation)
+        try:
+            is_busy = self._open + len(self._unsaved) > MAX_QUIET_CALLS
+            await sleep(self._next_sync - time.monotonic() if is_busy else 0)
+            if reservation in self._unsaved:
+                self._writer.write((_ADD_RESERVATION, list(self._unsaved.values())), synced=True)
+                self._open += len(self._unsaved)
+                self._unsaved.clear()
+                self._next_sync = time.monotonic() + _SECONDS_BETWEEN_SYNCS
+        except BaseException:
+            if not self._unsaved.pop(reservation, None):
+                self.strike_out(reservation)
+            raise
         return reservation
 
     def strike_out(self, reservation: int) -> None:
+        self._open -= 1
         self._writer.add(_STRIKE_OUT, (self._writer.run_id, reservation))
         self._writer.write_soon()
 
@@ -88,6 +113,5 @@ class SpendingLog:
     def forget_row(self, batch_row: int) -> None:
         self._within_nodes.pop(batch_row, None)
 
-    def _add(self, sql: str, payer: Payer, usd: Decimal, *more: int) -> None:
-        day = date.today().isoformat()
-        self._writer.add(sql, (self._writer.run_id, *payer, day, picodollars(usd), *more))
+    def _row(self, payer: Payer, usd: Decimal, *more: int) -> tuple[object, ...]:
+        return self._writer.run_id, *payer, date.today().isoformat(), picodollars(usd), *more

@@ -36,8 +36,6 @@ class RunWriter:
         """None once the run has ended. A failure is then only raised."""
         self._pending: dict[str, list[Sequence[Any]]] = {}
         self._pending_bytes = 0
-        self.sync_due = False
-        """Whether the next write has to outlive a power cut."""
         self._timer: TimerHandle | None = None
 
     def dump(self, value: Any) -> bytes:
@@ -85,8 +83,8 @@ class RunWriter:
         self.values.close_pack()
         if self._pending or statements:
             with self.guarded():
-                self.db.write(*self._pending.items(), *statements, synced=synced or self.sync_due)
-            self._pending, self._pending_bytes, self.sync_due = {}, 0, False
+                self.db.write(*self._pending.items(), *statements, synced=synced)
+            self._pending, self._pending_bytes = {}, 0
             self.writes += 1
 
     @contextmanager
