@@ -82,6 +82,8 @@ class Report:
 
     @property
     def notices(self) -> list[Notice]:
+        if not self._notices:
+            return []
         more = [
             Notice(node, code, f"{count:,} more notices of this kind are not listed.")
             for node, code, count in self._unlisted_notices()

@@ -70,11 +70,22 @@ class _RowEstimator:
         """The price of one pass."""
         prices = self.total.row_prices
         for step in self.wiring.steps.values():
+            if not self._has_a_say(step):
+                continue
             usd = self._visit(step)
             for level in reversed(step.level.chain if usd else ()):
                 prices[level] = prices.get(level, ZERO) + usd
                 usd *= self.lengths.get(level) or 1
         return prices.get(self.wiring.root, ZERO)
+
+    def _has_a_say(self, step: RowStep) -> bool:
+        """False for a free node that opens no rows and gets no known value, as most are."""
+        if step.child or step.streams or has_estimate(step.block):
+            return True
+        for link in step.links:  # noqa: SIM110, as a generator would take as long as the visit
+            if link.slot in self.values:
+                return True
+        return False
 
     def _visit(self, step: RowStep) -> Decimal:
         """Add a node to the total, and give the price of one firing."""
@@ -89,7 +100,7 @@ class _RowEstimator:
             return self._nested(step, known, later)
         one: Estimate | None = FREE
         if filled or has_estimate(step.block):
-            one = ask_block(step.block, known, self._sizes(later, step))
+            one = ask_block(step.block, known, self._sizes(later, step) if later else {})
         if one is None:
             _refuse_inputs(step, known, filled, later)
             one = unknown_price(step.block)
