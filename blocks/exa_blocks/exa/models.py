@@ -22,7 +22,7 @@ def without_nulls(data: Any) -> Any:
 
 
 class ReplyPart(BaseModel):
-    """A part of a reply. A null counts as missing, and an unknown field is passed over."""
+    """A part of a reply. An unknown field is passed over. To `parse_list`, a null is missing."""
 
     model_config = ConfigDict(
         alias_generator=to_camel,
@@ -32,8 +32,6 @@ class ReplyPart(BaseModel):
         allow_inf_nan=False,
         defer_build=True,
     )
-
-    _null_is_missing = model_validator(mode="before")(staticmethod(without_nulls))
 
 
 class Citation(ReplyPart):
@@ -82,6 +80,8 @@ class ExaCost(ReplyPart):
 class CrawlError(ReplyPart):
     tag: str = "CRAWL_UNKNOWN_ERROR"
     http_status_code: int | None = None
+
+    _null_is_missing = model_validator(mode="before")(staticmethod(without_nulls))
 
 
 class FetchStatus(ReplyPart):

@@ -11,7 +11,7 @@ from pydantic_core import SchemaValidator
 
 from block_runtime import BlockError, Call, Context, Reply, Schema, SchemaField
 from block_runtime.plugin import conforming, conforms, describe_invalid, fair_share, shortened
-from exa_blocks.exa.models import ExaCost, ExaResult, ReplyPart
+from exa_blocks.exa.models import ExaCost, ExaResult, ReplyPart, without_nulls
 from exa_blocks.exa.options import Options
 from exa_blocks.exa.provider import EXA, reported_cost
 
@@ -92,7 +92,7 @@ def parse_list(model: type[Part], items: Any, ctx: Context | None = None) -> lis
         return list(_list_of(model).validate_python(items))
     except ValidationError:
         parts = []
-    for item in items if isinstance(items, list) else ():
+    for item in map(without_nulls, items if isinstance(items, list) else ()):
         try:
             parts.append(model.model_validate(item))
         except ValidationError as error:
@@ -101,7 +101,7 @@ def parse_list(model: type[Part], items: Any, ctx: Context | None = None) -> lis
                 ctx.notice("provider_warning", message)
             wrong = {problem["loc"][0] for problem in error.errors() if problem["loc"]}
             with suppress(ValidationError, TypeError):
-                parts.append(model.model_validate({**item, **dict.fromkeys(wrong)}))
+                parts.append(model.model_validate(without_nulls({**item, **dict.fromkeys(wrong)})))
     return parts
 
 

@@ -79,7 +79,9 @@ class Execution:
     def _begin(self, index: int) -> None:
         path = () if self._each is None else (index,)
         try:
-            inputs = self._inputs.checked({} if self._each is None else self._each[index])
+            inputs = self._run.estimate.checked_inputs or self._inputs.checked(
+                {} if self._each is None else self._each[index]
+            )
         except BlockError as error:
             failure = Failure(None, list(path), error.code, error.message)
             self._run.report.failure(failure)

@@ -131,12 +131,12 @@ class EngineState:
         self.undos: dict[Callable[[], Awaitable[None]], tuple[str, RowPath]] = {}
         """What to await if the run is cancelled, with the node and row that asked for it."""
         self.markups = markups
-        self._estimate = estimate
+        self.estimate = estimate
         self._row_limiters: dict[object, RowLimiter] = {}
 
     def row_limiter(self, level: object) -> RowLimiter:
         if level not in self._row_limiters:
-            price = self._estimate.row_prices.get(level, ZERO)
-            is_known = not price or self._estimate.bounded
+            price = self.estimate.row_prices.get(level, ZERO)
+            is_known = not price or self.estimate.bounded
             self._row_limiters[level] = RowLimiter(self.ledger, self.capacity, price, is_known)
         return self._row_limiters[level]

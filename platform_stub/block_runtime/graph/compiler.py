@@ -54,7 +54,10 @@ class RowPlan(Plan):
                 self._add_output(name, source)
 
     def estimate(self, inputs: Mapping[str, Any], each: BatchInputs | None) -> GraphEstimate:
-        return estimate_rows(self.wiring, common_inputs(self, inputs, each))
+        common = common_inputs(self, inputs, each)
+        total = estimate_rows(self.wiring, common)
+        total.checked_inputs = common.known if each is None else None
+        return total
 
     def why_idle(self, step: Step) -> str:
         assert isinstance(step, RowStep)
