@@ -48,7 +48,7 @@ async def search_cpu() -> AsyncIterator[Row]:
             for number in range(count):
                 assert len((await client.search(f"q{number}", contents=TEXT)).results) == 10
 
-        taken = await medians({"ours": ours, "theirs": theirs}, 9, time.process_time)
+        taken = await medians({"ours": ours, "theirs": theirs}, 25, time.process_time)
     mine, peer = (seconds / count * 1000 for seconds in taken.values())
     yield Row("CPU for a search, 42 KB reply", "ms", mine, "shared AsyncExa", peer, 2.5)
 

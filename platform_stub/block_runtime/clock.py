@@ -51,8 +51,7 @@ class Clock:
 _clocks: WeakKeyDictionary[AbstractEventLoop, Clock] = WeakKeyDictionary()
 
 
-def loop_clock() -> Clock:
-    loop = get_running_loop()
+def loop_clock(loop: AbstractEventLoop) -> Clock:
     return _clocks.get(loop) or _clocks.setdefault(loop, Clock())
 
 
@@ -64,12 +63,13 @@ class Deadline:
 
     _expired = False
 
-    def __init__(self, seconds: float) -> None:
-        self._clock = loop_clock()
+    def __init__(self, loop: AbstractEventLoop, seconds: float) -> None:
+        self._loop = loop
+        self._clock = loop_clock(loop)
         self._ends = self._clock.now() + seconds
 
     def __enter__(self) -> None:
-        task = current_task()
+        task = current_task(self._loop)
         assert task
         self._task, self._earlier_cancels = task, task.cancelling()
         self._clock.add(self._on_tick)

@@ -61,6 +61,8 @@ class Estimate:
 
         `bounded` is False if the node may fire more often than that.
         """
+        if firings == 1 and bounded and not self.elsewhere:
+            return self
         calls, usd = self.calls * firings, self.usd * firings
         total = Estimate(
             calls, usd, {}, bounded and self.bounded, self.note, recurring=self.recurring

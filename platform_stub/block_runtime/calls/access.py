@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import lru_cache
 from hashlib import sha256
 from urllib.parse import quote, urlsplit
 
 from block_runtime.calls.limiter import Limiter
 from block_runtime.calls.outage import EndpointHealth
+from block_runtime.calls.shared import LoopResources, loop_resources
 from block_runtime.credentials import Credentials
 from block_runtime.errors import ProviderError, UsageError
 from block_runtime.provider import Call, Provider
@@ -39,6 +41,12 @@ class Access:
     calls_in_rows: int = 0
     endpoints: dict[str, EndpointHealth] = field(default_factory=dict)
     sites: dict[str, EndpointHealth] = field(default_factory=dict)
+    _resources: LoopResources | None = None
+
+    async def resources(self) -> LoopResources:
+        """Kept, as asking for the running loop takes a system call."""
+        self._resources = self._resources or await loop_resources()
+        return self._resources
 
     @property
     def retries(self) -> int:
@@ -109,7 +117,7 @@ class Target:
         self.key = key
         self.guarded = whole_url and not access.allow_private
         """Whether it may reach only public addresses."""
-        self.account = sha256(f"{provider.name} {service} {key}".encode()).hexdigest()[:24]
+        self.account = _account(provider.name, service, key)
         """Stands for the service and the key, without telling the key."""
         base, mark, query = base_url.partition("?")
         self.address, headers = base + call.path + mark + query, call.headers or {}
@@ -118,3 +126,8 @@ class Target:
             self.headers = {name: value.replace("{key}", key) for name, value in headers.items()}
         else:
             self.headers = {**provider.headers(key), **headers}
+
+
+@lru_cache(256)
+def _account(provider: str, service: str, key: str | None) -> str:
+    return sha256(f"{provider} {service} {key}".encode()).hexdigest()[:24]

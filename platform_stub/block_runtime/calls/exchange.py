@@ -14,7 +14,6 @@ from block_runtime.calls.caller import Caller
 from block_runtime.calls.limiter import RateLimit
 from block_runtime.calls.markups import endpoint_of
 from block_runtime.calls.reservation import FiringReservation
-from block_runtime.calls.shared import loop_resources
 from block_runtime.errors import ACCOUNT_CODES
 from block_runtime.money import as_text
 from block_runtime.provider import Call, Reply
@@ -91,7 +90,7 @@ class Exchange:
                 call.on_event(event)
 
         seconds = self._caller.call_timeout or self._access.credentials.timeout(call.provider)
-        reply = await (await loop_resources()).transport.send(
+        reply = await (await self._access.resources()).transport.send(
             call,
             target.address,
             target.headers,

@@ -14,7 +14,7 @@ from block_runtime.calls.access import Access
 from block_runtime.calls.cache import Cache
 from block_runtime.calls.caller import Caller, SentBefore
 from block_runtime.calls.sending import OutgoingCall
-from block_runtime.calls.shared import CallInFlight, loop_resources
+from block_runtime.calls.shared import CallInFlight
 from block_runtime.errors import BlockError, ProviderError
 from block_runtime.masking import SecretMarks
 from block_runtime.provider import STREAM_END, Call, Provider, Reply
@@ -104,7 +104,7 @@ class Gateway:
     async def _fetch(self, outgoing: OutgoingCall) -> Reply:
         if not outgoing.call.cache or outgoing.call.side_effects:
             return await outgoing.send()
-        key, in_flight = outgoing.cache_key(), (await loop_resources()).in_flight
+        key, in_flight = outgoing.cache_key(), (await self.access.resources()).in_flight
         while identical := in_flight.get(key):
             with outgoing.caller.waiting():
                 if reply := await identical.reply():

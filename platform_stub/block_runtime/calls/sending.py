@@ -14,7 +14,6 @@ from block_runtime.calls.caller import Caller
 from block_runtime.calls.exchange import Exchange
 from block_runtime.calls.limiter import Limiter
 from block_runtime.calls.outage import EndpointHealth, Tries
-from block_runtime.calls.shared import loop_resources
 from block_runtime.calls.waiting import tell_of_end, wait_out
 from block_runtime.errors import ProviderError
 from block_runtime.provider import Call, Reply
@@ -46,14 +45,15 @@ class OutgoingCall:
         return self._target
 
     def cache_key(self) -> str:
-        return f"{self.target.account}:{self.target.guarded:d}:{self._digest}"
+        target = self.target
+        return f"{target.account}:{int(target.guarded)}:{self._digest}"
 
     async def send(self) -> Reply:
         call, access, account = self.call, self._access, self.target.account
         if self.caller.row:
             access.calls_in_rows += 1
         endpoint = call.endpoint or (urlsplit(call.path).netloc if call.whole_url else call.path)
-        limiters = access.limiters or (await loop_resources()).limiter
+        limiters = access.limiters or (await access.resources()).limiter
         qps = access.credentials.qps(call.provider) * call.rate
         limiter = limiters(f"{account}:{endpoint}", qps)
         return await _Sending(self, access, limiter, access.health(call, account)).until_answered()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+from asyncio import get_running_loop
 from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import replace
@@ -41,6 +42,7 @@ class _Connector(aiohttp.TCPConnector):
 
 class Transport:
     def __init__(self) -> None:
+        self._loop = get_running_loop()
         self._sessions: dict[bool, aiohttp.ClientSession] = {}
 
     async def send(
@@ -61,7 +63,7 @@ class Transport:
         try:
             url = URL(address)
             who = (url.host or who) if call.whole_url else who
-            with Deadline(seconds):
+            with Deadline(self._loop, seconds):
                 return await self._follow(call, url, headers, key, guarded, on_event)
         except TimeoutError:
             message = f"{who} did not answer in {seconds:g} s. Try again, or set `timeout` higher."

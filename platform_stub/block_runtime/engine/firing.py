@@ -87,7 +87,14 @@ class Firing:
         return self.seconds_used > self.step.time_limit or bool(outer and outer.overdue)
 
     def waiting(self) -> AbstractContextManager[None]:
-        return _InQueue(self)
+        """The firing itself, which stands in one more queue within its `with`."""
+        return self
+
+    def __enter__(self) -> None:
+        self.queues += 1
+
+    def __exit__(self, *exception: object) -> None:
+        self.queues -= 1
 
     def note_need(self, usd: Decimal) -> None:
         if self.row:
@@ -123,19 +130,6 @@ class Firing:
             matcher = matcher.parent.matcher
         finding = finding_of(self.step.block, self.notices, failed=bool(self.failures))
         matcher.finding = max(matcher.finding, finding)
-
-
-class _InQueue:
-    __slots__ = ("firing",)
-
-    def __init__(self, firing: Firing) -> None:
-        self.firing = firing
-
-    def __enter__(self) -> None:
-        self.firing.queues += 1
-
-    def __exit__(self, *exception: object) -> None:
-        self.firing.queues -= 1
 
 
 class GraphPass(NamedTuple):

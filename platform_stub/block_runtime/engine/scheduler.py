@@ -41,6 +41,7 @@ class Scheduler:
         self._loops: dict[asyncio.Task[Any], Firing | None] = {}
         """Each loop, with the firing that it is at."""
         self._has_spare = False
+        self._event_loop: asyncio.AbstractEventLoop | None = None
         self._clock: Clock | None = None
 
     def submit(self, firing: Firing) -> None:
@@ -62,16 +63,17 @@ class Scheduler:
     def _add_loop(self) -> None:
         if not self._control.stopping:
             self._has_spare = True
-            self._loops[asyncio.create_task(self._loop())] = None
+            self._event_loop = self._event_loop or asyncio.get_running_loop()
+            self._loops[self._event_loop.create_task(self._loop())] = None
             if not self._clock:
-                self._clock = loop_clock()
+                self._clock = loop_clock(self._event_loop)
                 self._clock.add(self._tick)
 
     async def _loop(self) -> None:
         self._has_spare = False
         ready, loops, control = self._ready, self._loops, self._control
         turn_ends = time.monotonic() + _SECONDS_PER_TURN
-        me = cast("asyncio.Task[None]", asyncio.current_task())
+        me = cast("asyncio.Task[None]", asyncio.current_task(self._event_loop))
         try:
             while ready and not control.stopping:
                 if control.paused:

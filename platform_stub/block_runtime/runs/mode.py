@@ -29,8 +29,8 @@ def local_providers(plan: Plan, credentials: Credentials) -> list[str]:
 
 def leads_to_sandbox(plan: Plan, credentials: Credentials) -> bool:
     """Whether the base URLs lead to a served sandbox, and no key to a provider that bills."""
-    urls = (credentials.setting(provider.url_variable) for provider, _ in plan.providers)
-    if not any(url and is_served_sandbox(url) for url in urls):
+    urls = [credentials.setting(provider.url_variable) for provider, _ in plan.providers]
+    if not any(map(is_served_sandbox, filter(None, urls))):
         return False
     # A web hook has no base URL. Its key pays for nothing, and a sandbox run never sends it.
     return not any(

@@ -36,6 +36,8 @@ from block_runtime.store.database import Statement
 from block_runtime.store.record import RecordedWork, StoredRun
 from block_runtime.store.store import RunHeader, Store
 
+_NO_SECRETS = SecretMarks()
+
 
 def plan_for(description: RunDescription, options: Options) -> Plan:
     """The plan of its graph, with pinned and replaced nodes."""
@@ -77,7 +79,9 @@ class PreparedRun(ABC):
         self.listeners = self.control.listeners
         self.report = self.control.report
         names = self.plan.secret_inputs
-        self.secrets = SecretMarks(self.id, names, description.inputs, description.each)
+        self.secrets = _NO_SECRETS
+        if names:
+            self.secrets = SecretMarks(self.id, names, description.inputs, description.each)
         self.result: RunResult | None = None
 
     @abstractmethod

@@ -67,7 +67,7 @@ class Activity:
                 self.progress.pop(event.node, None)
             case Progress():
                 self.progress[event.node] = event.text[-200:]
-            case Notice(node=None):
+            case Notice(node=None) | Notice(code="outage"):
                 self.notices.append(event)
 
 

@@ -27,7 +27,7 @@ MIN_LONG_CHARACTERS = 256
 MIN_COMPRESSED_BYTES = 1024
 MAX_PACK_CHARACTERS = 1 << 18
 """A pack is closed once it has so many, as a reader unpacks the whole of it for one text."""
-MAX_OPEN_PACKS = 64
+MAX_OPEN_PACKS = 32
 MAX_KNOWN_TEXTS = 30_000
 """A text that comes again after twice so many others is stored again, to keep memory flat."""
 ADD_PACK = "INSERT INTO texts VALUES (?, ?, ?)"
