@@ -32,6 +32,11 @@ def as_text(usd: Decimal) -> str:
     return f"{usd.normalize():f}"
 
 
+def in_dollars(usd: Decimal) -> str:
+    """For people, with every digit and at least the cents: `$0.007`, `$5.00`."""
+    return f"${usd:.2f}" if usd == round(usd, 2) else f"${as_text(usd)}"
+
+
 def credits(usd: Decimal) -> int:
     """100 credits to the dollar, rounded up."""
     return math.ceil(usd * 100)

@@ -33,6 +33,7 @@ from .money import (
     as_text as as_text,
     credits as credits,
     dollars as dollars,
+    in_dollars as in_dollars,
 )
 from .context import Reservation as Reservation
 from .provider import STREAM_END as STREAM_END

@@ -15,7 +15,7 @@ import httpx
 import pytest
 
 from block_runtime import Credentials, Graph, Journal, run_sync
-from block_runtime.plugin import home
+from block_runtime.plugin import home, in_dollars
 from tests.cli.conftest import save
 from tests.faults.bench import Bench
 
@@ -194,7 +194,7 @@ def test_only_calls_in_flight_pass_the_cap_when_replies_are_dearer(bench):
     assert result.cost.usd == bench.billed <= 20 * 10 * SEARCH
     passed = [notice.message for notice in result.notices if notice.code == "cap_passed"]
     over = result.cost.usd - 1
-    assert [f"by ${over.normalize()}:" in message for message in passed] == [True] * (over > 0)
+    assert [f"by {in_dollars(over)}:" in message for message in passed] == [True] * (over > 0)
 
 
 async def test_a_resume_knows_that_replies_are_dearer(bench):
@@ -202,7 +202,7 @@ async def test_a_resume_knows_that_replies_are_dearer(bench):
     searching = graph({"find": FIND}, {"url": "find.results.0.url"}, inputs=WORD)
     first = await journal.new_run(searching, each=words(500), budget="0.07").execute()
     over = bench.billed - Decimal("0.07")
-    assert any(f"cap of $0.07 by ${over.normalize()}:" in n.message for n in first.notices)
+    assert any(f"cap of $0.07 by {in_dollars(over)}:" in n.message for n in first.notices)
 
     second = await journal.resume(budget=2).execute()
     assert second.cost.usd == bench.billed == Decimal("1.96")

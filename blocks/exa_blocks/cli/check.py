@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import click
 
 from block_runtime import Estimate, GraphError
-from block_runtime.plugin import DEFAULT_CAP, as_text, credits
+from block_runtime.plugin import DEFAULT_CAP, as_text, credits, in_dollars
 from exa_blocks.cli import show
 from exa_blocks.cli.options import (
     batch_options,
@@ -90,17 +90,17 @@ def estimate(
     if total.usd > cap:
         remedy = "`budget` in the graph's file" if cap == loaded.budget else "--budget"
         show.text(
-            f"{figure} is above the cap of {show.usd(cap)}, where a run stops. Raise {remedy}."
+            f"{figure} is above the cap of {in_dollars(cap)}, where a run stops. Raise {remedy}."
         )
     elif total.bounded and not total.elsewhere:
-        show.text(f"{figure} is within the cap of {show.usd(cap)}.")
+        show.text(f"{figure} is within the cap of {in_dollars(cap)}.")
 
 
 def _line(name: str, part: Estimate | GraphEstimate) -> list[str]:
     more = "" if part.bounded else "+"
     calls, usd, in_credits = (
         f"{part.calls:,}{more}",
-        show.usd(part.usd),
+        in_dollars(part.usd),
         f"{credits(part.usd):,}{more}",
     )
     if not part.elsewhere:

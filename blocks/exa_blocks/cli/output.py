@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
 from block_runtime import UsageError
+from block_runtime.plugin import in_dollars
 from exa_blocks.cli import show
 
 if TYPE_CHECKING:
@@ -106,7 +107,8 @@ def _how_to_go_on(run: PreparedRun, result: RunResult, out: str) -> str:
         out = f" --each MENDED_FILE{out}"
     if result.status == "over_budget" and any(n.code == "over_budget" for n in result.notices):
         return (
-            f"It stopped at its cap of {show.usd(run.ledger.cap)}. To go on, give a higher total:\n"
+            f"It stopped at its cap of {in_dollars(run.ledger.cap)}. "
+            "To go on, give a higher total:\n"
             f"  exa-blocks resume {run.id} --budget USD{out}"
         )
     resend = " [--resend]" if any(error.code == "maybe_sent" for error in result.errors) else ""

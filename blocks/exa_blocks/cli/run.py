@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from block_runtime import Graph, UsageError
+from block_runtime.plugin import in_dollars
 from exa_blocks.cli import show
 from exa_blocks.cli.options import (
     FILE,
@@ -122,7 +123,7 @@ def resume(
         run_id, resend = take_run_id(resend, journal)
     summary = journal.find(run_id) if run_id else journal.find_unfinished()
     if not (quiet and run_id):
-        spent = show.usd(summary.usd)
+        spent = in_dollars(summary.usd)
         show.note(f"Resuming {summary.run_id} ({summary.name}): {summary.status}, {spent} spent.")
     stored = journal.request(summary.run_id)
     if _has_changed(stored):

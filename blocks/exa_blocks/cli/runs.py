@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import click
 
 from block_runtime import UsageError
-from block_runtime.plugin import ZERO, as_text, suggest
+from block_runtime.plugin import ZERO, as_text, in_dollars, suggest
 from exa_blocks.cli import show
 from exa_blocks.cli.options import FILE, database_option, json_option, together
 from exa_blocks.cli.output import write_out
@@ -121,7 +121,7 @@ def _show_whole(journal: Journal, run: RunSummary, asked: RunDescription, as_jso
             show.data(fields)
         return
     inputs = asked.inputs | dict.fromkeys(asked.secrets, "(secret)")
-    overview = _overview(run) | {"cap": show.usd(run.cap), "inputs": inputs}
+    overview = _overview(run) | {"cap": in_dollars(run.cap), "inputs": inputs}
     show.fields({name: value for name, value in overview.items() if value})
     if result:
         show.text("")
@@ -238,7 +238,7 @@ def spending(
         return
     _print_spending(groups)
     where = " in the sandbox, where nothing is billed" if sandbox else ""
-    show.text(f"Total: {show.usd(total)}{where}.")
+    show.text(f"Total: {in_dollars(total)}{where}.")
     if unconfirmed:
         show.text(show.unconfirmed_part(unconfirmed))
     if not (total or sandbox) and journal.spending(since=day, sandbox=True):
@@ -262,16 +262,16 @@ def _overview(run: RunSummary) -> dict[str, str]:
 
 def _cost(run: RunSummary) -> str:
     if run.unconfirmed and run.status != "running":  # until then, it is only the calls in flight
-        return f"{show.usd(run.usd)} ({show.usd(run.unconfirmed)} unconfirmed)"
+        return f"{in_dollars(run.usd)} ({in_dollars(run.unconfirmed)} unconfirmed)"
     if not run.estimated:
-        return show.usd(run.usd)
-    return f"~{show.usd(run.usd)}" if run.usd else "billed apart"
+        return in_dollars(run.usd)
+    return f"~{in_dollars(run.usd)}" if run.usd else "billed apart"
 
 
 def _print_spending(groups: Mapping[str, Mapping[str, Decimal]]) -> None:
     for group, totals in groups.items():
         if totals:
-            lines = [(label, show.usd(usd)) for label, usd in totals.items()]
+            lines = [(label, in_dollars(usd)) for label, usd in totals.items()]
             show.table([group, "cost"], lines, right=["cost"])
             show.text("")
 

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
-from block_runtime.plugin import as_text, printable
+from block_runtime.plugin import in_dollars, printable
 
 if TYPE_CHECKING:
     from block_runtime import RunResult
@@ -63,11 +63,6 @@ def run_name(name: str, *, sandbox: bool) -> str:
 
 def cut(text: str, size: int = MAX_CELL_CHARACTERS) -> str:
     return f"{text[:size]}…" if len(text) > size else text
-
-
-def usd(amount: Decimal) -> str:
-    """Every digit, and at least the cents."""
-    return f"${amount:.2f}" if amount == round(amount, 2) else f"${as_text(amount)}"
 
 
 def count(number: int, noun: str) -> str:
@@ -199,9 +194,9 @@ def report(result: RunResult, told: Collection[str] = TOLD_AT_ONCE) -> None:
 
 
 def bill(cost: Cost) -> str:
-    parts = ", ".join(f"{node} {usd(amount)}" for node, amount in cost.by_node.items())
+    parts = ", ".join(f"{node} {in_dollars(amount)}" for node, amount in cost.by_node.items())
     estimated = ", estimated" if cost.estimated else ""
-    line = f"Cost {usd(cost.usd)} ({count(cost.credits, 'credit')}{estimated})"
+    line = f"Cost {in_dollars(cost.usd)} ({count(cost.credits, 'credit')}{estimated})"
     line += f": {parts}." if len(cost.by_node) > 1 else "."
     if cost.unconfirmed:
         line += f"\n{unconfirmed_part(cost.unconfirmed)}"
@@ -213,7 +208,7 @@ def bill(cost: Cost) -> str:
 
 def unconfirmed_part(amount: Decimal) -> str:
     return (
-        f"Of that, {usd(amount)} is unconfirmed: calls that may have been billed, "
+        f"Of that, {in_dollars(amount)} is unconfirmed: calls that may have been billed, "
         "but whose replies never came."
     )
 

@@ -23,6 +23,7 @@ from block_runtime.plugin import (
     Progress,
     RowFinished,
     Started,
+    in_dollars,
     printable,
 )
 from exa_blocks.cli import show
@@ -139,7 +140,7 @@ class _ProgressBoard:
         for node, counts in list(self.nodes.items())[-MAX_NODES_SHOWN:]:
             numbers = (f"{counts[state]:,}" if counts[state] else "" for state in states)
             spent = run.report.by_node.get(node, ZERO)
-            table.add_row(Text(printable(node)), *numbers, show.usd(spent) if spent else "")
+            table.add_row(Text(printable(node)), *numbers, in_dollars(spent) if spent else "")
         lines = (
             Text(printable(f"{node}: {line}"), style="dim", no_wrap=True, overflow="ellipsis")
             for node, text in list(self.progress.items())[-MAX_NODES_SHOWN:]
@@ -152,7 +153,7 @@ class _ProgressBoard:
         parts = [show.run_name(printable(asked.graph.name), sandbox=asked.sandboxed)]
         if asked.each:
             parts.append(f"{self.rows:,} of {show.count(len(asked.each), 'row')}")
-        parts.append(f"{show.usd(run.report.cost.usd)} of {show.usd(run.ledger.cap)}")
+        parts.append(f"{in_dollars(run.report.cost.usd)} of {in_dollars(run.ledger.cap)}")
         if run.report.cost.elsewhere:
             parts.append("more billed apart")
         parts.append(f"{time.monotonic() - self.began:.0f} s")

@@ -15,7 +15,7 @@ from block_runtime.calls.limiter import RateLimit
 from block_runtime.calls.markups import endpoint_of
 from block_runtime.calls.reservation import FiringReservation
 from block_runtime.errors import ACCOUNT_CODES
-from block_runtime.money import as_text
+from block_runtime.money import in_dollars
 from block_runtime.provider import Call, Reply
 
 _WITHOUT_EFFECT = (401, 402, 403, 429)
@@ -133,8 +133,8 @@ class Exchange:
             if caller.record:
                 caller.record.add_markup(endpoint_of(call), markup)
             message = (
-                f"{call.provider.title} charged ${as_text(usd)} for a call that is listed at "
-                f"${as_text(call.price)}. Later calls reserve as much more."
+                f"{call.provider.title} charged {in_dollars(usd)} for a call that is listed at "
+                f"{in_dollars(call.price)}. Later calls reserve as much more."
             )
             caller.notice("dearer_reply", message)
 

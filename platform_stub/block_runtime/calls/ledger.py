@@ -9,7 +9,7 @@ from decimal import Decimal
 import anyio
 
 from block_runtime.errors import OverBudget
-from block_runtime.money import ZERO, as_text
+from block_runtime.money import ZERO, in_dollars
 
 
 @dataclass(slots=True, eq=False)
@@ -65,7 +65,8 @@ class Ledger:
     def refusal(self, usd: Decimal) -> OverBudget:
         self.exhausted = True
         return OverBudget(
-            f"The cap of ${as_text(self.cap)} has no room for a call that may cost ${as_text(usd)}."
+            f"The cap of {in_dollars(self.cap)} has no room for a call that may "
+            f"cost {in_dollars(usd)}."
         )
 
     async def _wait_for_room(self, usd: Decimal) -> bool:

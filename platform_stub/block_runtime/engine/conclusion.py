@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from block_runtime.engine.report import Report
 from block_runtime.graph.plan import Plan
-from block_runtime.money import as_text
+from block_runtime.money import in_dollars
 from block_runtime.results import Outcome, RunResult, status_of
 
 
@@ -51,7 +51,7 @@ def conclude(plan: Plan, report: Report, outcomes: Sequence[Outcome], ending: En
 
 def _passed_cap(usd: Decimal, cap: Decimal) -> str:
     return (
-        f"The run passed its cap of ${as_text(cap)} by ${as_text(usd - cap)}: calls that had "
+        f"The run passed its cap of {in_dollars(cap)} by {in_dollars(usd - cap)}: calls that had "
         "already left were charged above their list price."
     )
 
@@ -62,7 +62,7 @@ def _stopped_at_cap(plan: Plan, ending: Ending) -> str:
         remedy = f"Go on with `exa-blocks resume {ending.run_id} --budget USD`, above this cap."
     elif ending.cap == plan.graph.budget:
         remedy = "The graph file sets it: raise `budget` there."
-    return f"The run stopped at its cap of ${as_text(ending.cap)}. {remedy}"
+    return f"The run stopped at its cap of {in_dollars(ending.cap)}. {remedy}"
 
 
 def _never_fired(plan: Plan, report: Report) -> Iterator[tuple[str, str]]:

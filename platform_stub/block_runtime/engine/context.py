@@ -18,7 +18,7 @@ from block_runtime.engine.matching import matcher_for
 from block_runtime.engine.state import EngineState
 from block_runtime.events import RowPath
 from block_runtime.graph.inputs import InputChecker
-from block_runtime.money import as_text
+from block_runtime.money import in_dollars
 from block_runtime.provider import Call, Provider, Reply
 from block_runtime.results import Outcome
 
@@ -165,7 +165,7 @@ class FiringContext(Context):
         matcher.start(InputChecker(plan, inputs).checked({}))
         await done.wait()
         if own_cap is not None and matcher.ledger.exhausted and not outer.ledger.exhausted:
-            message = f"The nested graph stopped at its own `budget` of ${as_text(own_cap)}."
+            message = f"The nested graph stopped at its own `budget` of {in_dollars(own_cap)}."
             remedy = "That holds through resumes: raise it there, and start a new run."
             self.notice("nested_budget", f"{message} {remedy}")
         outer.cut |= matcher.cut

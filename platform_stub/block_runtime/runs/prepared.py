@@ -25,7 +25,7 @@ from block_runtime.graph.estimate import GraphEstimate
 from block_runtime.graph.plan import Plan
 from block_runtime.home import home
 from block_runtime.masking import SecretMarks
-from block_runtime.money import Charge, as_text
+from block_runtime.money import Charge, in_dollars
 from block_runtime.results import Outcome, RunResult
 from block_runtime.runs.description import RunDescription
 from block_runtime.runs.mode import sandbox_credentials
@@ -138,8 +138,8 @@ class PreparedRun(ABC):
             self.report.notice(None, "sandbox", message)
         if (usd := self.estimate.usd) > self.ledger.cap:
             message = (
-                f"This run may cost up to ${as_text(usd)}, and its cap is "
-                f"${as_text(self.ledger.cap)}. It will stop there, with what it has finished."
+                f"This run may cost up to {in_dollars(usd)}, and its cap is "
+                f"{in_dollars(self.ledger.cap)}. It will stop there, with what it has finished."
             )
             self.report.notice(None, "estimate_over_budget", message)
 

@@ -8,7 +8,7 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from block_runtime.errors import UsageError
-from block_runtime.money import ZERO, as_text
+from block_runtime.money import ZERO, in_dollars
 from block_runtime.runs.description import RunDescription, row_fingerprint
 from block_runtime.runs.journal import Journal
 from block_runtime.runs.monitors import is_monitor
@@ -42,7 +42,7 @@ class Repeat(NamedTuple):
         head = f"The run {self.run_id} of the same inputs {ended} after it had"
         if not self.requests:
             return (
-                f"{head} spent ${as_text(self.usd)}. A new run pays again for what is not cached."
+                f"{head} spent {in_dollars(self.usd)}. A new run pays again for what is not cached."
             )
         sent = "1 request" if self.requests == 1 else f"{self.requests:,} requests"
         return f"{head} sent {sent} with side effects, which a new run sends again."

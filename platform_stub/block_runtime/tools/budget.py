@@ -11,7 +11,7 @@ from block_runtime.calls.ledger import Ledger
 from block_runtime.credentials import Credentials
 from block_runtime.errors import UsageError
 from block_runtime.graph.model import Graph
-from block_runtime.money import DEFAULT_CAP, as_text, dollars
+from block_runtime.money import DEFAULT_CAP, dollars, in_dollars
 from block_runtime.results import Failure, RunResult
 from block_runtime.runs.api import run
 from block_runtime.runs.options import Options
@@ -58,9 +58,9 @@ class ToolBudget:
         errors = list(result.errors)
         if result.status == "over_budget":
             message = (
-                f"Calls may cost ${as_text(ledger.cap)} {self.period}, which leaves too little for "
-                f"this one. Only the user can raise it, by setting {self._option} to more "
-                "US dollars."
+                f"Calls may cost {in_dollars(ledger.cap)} {self.period}, which leaves too "
+                "little for this one. Only the user can raise it, by setting "
+                f"{self._option} to more US dollars."
             )
             if own_cap_is_lower:
                 message = "The graph stopped at its own `budget`, which only the user can raise."
