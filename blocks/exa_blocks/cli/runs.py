@@ -233,7 +233,9 @@ def spending(
             f"by_{group}": {label: as_text(usd) for label, usd in totals.items()}
             for group, totals in groups.items()
         }
-        bill = {"usd": as_text(total), "unconfirmed": as_text(unconfirmed)}
+        bill = {"usd": as_text(total)}
+        if unconfirmed:
+            bill["unconfirmed"] = as_text(unconfirmed)
         show.data({**bill, "sandbox": sandbox, **parts})
         return
     _print_spending(groups)
