@@ -4,6 +4,7 @@ import asyncio
 import os
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 
 import pytest
@@ -110,6 +111,66 @@ def test_a_search_and_an_enrichment_at_once_pay_for_the_new_items_new_values(box
     both = Graph.from_dict({"version": 1, "nodes": nodes, "outputs": outputs})
     result = run_sync(both, credentials=box.credentials)
     assert result.cost.usd == box.bill == (4 * 17 + 16 * 2) * CREDIT
+
+
+RACERS = {
+    "search": ("websets.create_search", {"query": "wind", "count": 4}, 4 * 17),
+    "enrichment": ("websets.create_enrichment", {"description": "c"}, 12 * 2),
+}
+BOTH = (4 * 17 + 16 * 2) * CREDIT
+
+
+async def overtaken(box, call, mine, name, **options):
+    """Runs one racer, and holds it after its count while another run orders the other."""
+    block, inputs, _ = RACERS[name]
+    other, other_inputs, credits = RACERS["enrichment" if name == "search" else "search"]
+    box.pace = 600
+    box.inject(Fault("delay", f"{WEBSETS}/{mine['webset_id']}", after=1, times=1))
+    run = Run(graph(block, **mine, **inputs), credentials=box.credentials, **options)
+    running = asyncio.create_task(run.execute())
+    while box.count(f"{WEBSETS}/*", method="GET") < 2:
+        await asyncio.sleep(0.005)
+    with ThreadPoolExecutor() as pool:  # blocks the event loop, and so the first run
+        asked = other_inputs | {"webset_id": mine["webset_id"]}
+        rival = pool.submit(call, other, credits * CREDIT, **asked).result()
+    assert rival.assert_ok().cost.usd == credits * CREDIT
+    return await running, rival
+
+
+@pytest.mark.parametrize("name", RACERS)
+async def test_the_later_of_two_racing_runs_pays_for_the_new_values_once(box, call, mine, name):
+    journal, cap = Journal(), (RACERS[name][2] + 4 * 2) * CREDIT
+    later, rival = await overtaken(box, call, mine, name, budget=cap, journal=journal)
+    assert (later.status, later.cost.usd) == ("ok", cap)
+    assert later.cost.usd + rival.cost.usd == box.bill == BOTH
+    again = await journal.resume(credentials=box.credentials).execute()
+    assert (again.status, again.cost.usd, len(orders(box))) == ("ok", cap, 2)
+
+
+@pytest.mark.parametrize("name", RACERS)
+async def test_a_racing_order_that_outgrows_its_cap_is_cancelled(box, call, mine, name):
+    journal, cap = Journal(), RACERS[name][2] * CREDIT
+    later, rival = await overtaken(box, call, mine, name, budget=cap, journal=journal)
+    assert (later.status, later.cost.usd, box.count("*/cancel", 200)) == ("over_budget", 0, 1)
+    assert box.bill == rival.cost.usd
+    again = await journal.resume(budget=5, credentials=box.credentials).execute()
+    assert (again.status, again.cost.usd + rival.cost.usd, box.bill) == ("ok", BOTH, BOTH)
+
+
+@pytest.mark.parametrize("reads_again", [True, False])
+async def test_a_resume_of_a_racing_order_bills_the_difference_once(box, call, mine, reads_again):
+    """The run stops at the read that follows its order, or in the wait after that."""
+    journal = Journal()
+    waiting = mine | {"wait_for_completion": True, "polling_timeout": 0.01}
+    if not reads_again:  # its own two reads and the rival's three pass
+        box.inject(Fault(403, f"{WEBSETS}/{mine['webset_id']}", after=5, times=1))
+    later, rival = await overtaken(box, call, waiting, "search", journal=journal)
+    assert later.cost.usd == 4 * (19 if reads_again else 17) * CREDIT and later.errors
+    for pace in (600, 0):
+        box.pace = pace
+        again = await journal.resume(credentials=box.credentials).execute()
+        assert again.cost.usd + rival.cost.usd == box.bill == BOTH
+    assert (again.status, len(orders(box))) == ("ok", 2)
 
 
 async def test_an_enrichment_of_a_running_search_is_corrected_to_what_is_found(box, call):

@@ -13,7 +13,7 @@ from weakref import WeakValueDictionary
 from pydantic import BaseModel
 
 from block_runtime import BlockError
-from block_runtime.plugin import ZERO, ProviderError
+from block_runtime.plugin import ZERO, OverBudget, ProviderError
 from exa_blocks.exa.remote.client import ExaClient, Json, as_json
 from exa_blocks.exa.remote.polling import Poll
 
@@ -129,6 +129,20 @@ class RemoteJob:
                 yield
             finally:  # if the run is stopping, `_cancel_at_exa` may yet learn the exact cost
                 self._bill_worst_case(estimated=not self._ctx.stopping)
+
+    async def raise_ceiling(
+        self, ceiling: Decimal, ending: Callable[[Json, Json], JobEnding | None]
+    ) -> None:
+        """Bill a started job at a higher price, or cancel it if the cap has no room for that."""
+        self._ceiling, self._ending = ceiling, ending
+        self.memo = {k: v for k, v in self.memo.items() if k != "ended"}
+        self._reservation = self._ctx.spending(max(ZERO, ceiling - self._charged))
+        try:
+            async with self._reservation:
+                self._bill_worst_case()
+        except OverBudget:
+            await self._cancel_at_exa()
+            raise
 
     def note(self, **facts: object) -> None:
         """Add to `memo`, and write it to the journal."""

@@ -49,11 +49,25 @@ class Order(NamedTuple):
     imported_rows: int = 0
     other_searches: Sequence[str] | None = None
     """For an enrichment, the searches under way. It pays for the values of their items alone."""
+    counted: Sequence[str] = ()
+    """The ids of the Webset's enrichments, for a search, or of its searches, for an enrichment."""
 
     @property
     def max_credits(self) -> int:
         items = self.max_found if self.other_searches is None else 0
         return ITEM_CREDITS * items + self._credits_besides_items(self.max_found)
+
+    def including(self, job: Json) -> "Order":
+        """This order with one more of the Webset's enrichments, or of its searches, counted."""
+        order = self._replace(counted=[*self.counted, job["id"]])
+        if self.other_searches is None:
+            return order._replace(column_credits=self.column_credits + column_credits([job]))
+        if job.get("status") not in shapes.BUSY:
+            return order._replace(present=self.present + shapes.found_count(job))
+        return order._replace(
+            max_found=self.max_found + int(job.get("count") or 0),
+            other_searches=[*self.other_searches, job["id"]],
+        )
 
     def ending(self, price: Decimal, made: Json, now: Json) -> JobEnding | None:
         """How the Webset, search, enrichment or import has ended, or None while it goes on."""

@@ -32,7 +32,7 @@ from exa_blocks.exa.websets import base, billing, orders, shapes
 from exa_blocks.exa.websets.base import RUNNING, OfWebset, WebsetBlock, example
 from exa_blocks.exa.websets.pins import outputs
 from exa_blocks.exa.websets.shapes import BUSY, enrichment_pins
-from exa_blocks.exa.websets.watch import WebsetWatch, items_of, jobs_of
+from exa_blocks.exa.websets.watch import WebsetWatch, items_of
 
 _EXAMPLE_INPUTS = {"description": "How it cancels"}
 _STARTED = (RUNNING, ("exa.websets.create_enrichment", _EXAMPLE_INPUTS))
@@ -114,17 +114,15 @@ class ExaCreateEnrichmentBlock(WebsetBlock):
         body = base.enrichment(inputs.description, inputs.format, inputs.options)
         labels = (inputs.metadata or {}) | without_empty(title=inputs.title)
         credits = billing.value_credits(inputs.format)
-        async with orders.one_at_a_time(exa, inputs.webset_id):
-            job = await orders.priced_job(
-                exa,
-                "enrichment",
-                partial(orders.enrichment_order, exa, inputs.webset_id, credits),
-                lambda: jobs_of(exa, inputs.webset_id, "enrichments"),
-                partial(_cancel, exa, inputs.webset_id),
-            )
-            made = await job.start_and_bill(
-                lambda marked: client.create(webset, body | {"metadata": marked}), labels
-            )
+        job, made = await orders.add_to_webset(
+            exa,
+            inputs.webset_id,
+            "enrichment",
+            count=partial(orders.enrichment_order, exa, inputs.webset_id, credits),
+            create=lambda marked: client.create(webset, body | {"metadata": marked}),
+            cancel=partial(_cancel, exa, inputs.webset_id),
+            labels=labels,
+        )
         if not inputs.wait_for_completion:
             yield enrichment_pins(made)
             return

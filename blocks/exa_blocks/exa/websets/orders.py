@@ -2,17 +2,19 @@
 
 from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
-from functools import partial
+from datetime import datetime
+from functools import partial, reduce
+from typing import Literal
 from weakref import WeakValueDictionary
 
 import anyio
 
 from block_runtime import BlockError, Context
 from exa_blocks.exa.remote.client import ExaClient, Json, as_json, path_segment
-from exa_blocks.exa.remote.jobs import CancelJob, RemoteJob
+from exa_blocks.exa.remote.jobs import CancelJob, CreateJob, RemoteJob
 from exa_blocks.exa.websets.billing import Order, column_credits, credit_price
 from exa_blocks.exa.websets.shapes import BUSY, list_in
-from exa_blocks.exa.websets.watch import items_of, read_webset
+from exa_blocks.exa.websets.watch import items_of, jobs_of, read_webset
 
 
 class _WebsetLocks(WeakValueDictionary[str, anyio.Lock]):
@@ -26,16 +28,58 @@ async def priced_job(
     existing: Callable[[], AsyncIterable[Json]],
     cancel: CancelJob | None = None,
 ) -> RemoteJob:
-    """A job whose price is that of the order from `count`. One that exists keeps its order."""
-    ctx = exa.ctx
-    if RemoteJob.was_made(ctx) and (earlier := ctx.recall("order")):
-        order = Order(**earlier)
-    else:
-        order = await count()
-        ctx.remember("order", order._asdict())
-    price = credit_price(ctx)
+    """A job whose price is that of the order from `count`."""
+    order, price = await _kept_or_counted(exa.ctx, count), credit_price(exa.ctx)
     ending = partial(order.ending, price)
     return RemoteJob(exa, what, existing, cancel, ending, ceiling=price * order.max_credits)
+
+
+async def add_to_webset(
+    exa: ExaClient,
+    webset_id: str,
+    what: Literal["search", "enrichment"],
+    *,
+    count: Callable[[], Awaitable[Order]],
+    create: CreateJob,
+    cancel: CancelJob,
+    labels: Json | None,
+) -> tuple[RemoteJob, Json]:
+    """Start and bill a search or an enrichment. Returns its job, and what Exa first showed of it.
+
+    Another process may add one of the other kind between the count and the create. The later of
+    the two pays for the new items' new values, so each looks for earlier ones that it has missed.
+    """
+    own, other = ("searches", "enrichments") if what == "search" else ("enrichments", "searches")
+    existing, price = partial(jobs_of, exa, webset_id, own), credit_price(exa.ctx)
+    async with one_at_a_time(exa, webset_id):
+        order = await _kept_or_counted(exa.ctx, count)
+        ending = partial(order.ending, price)
+        job = RemoteJob(exa, what, existing, cancel, ending, ceiling=price * order.max_credits)
+        made = await job.start_and_bill(create, labels)
+        new = [o async for o in jobs_of(exa, webset_id, other) if o["id"] not in order.counted]
+        whole = reduce(Order.including, [o for o in new if not _is_later(o, made)], order)
+        if whole.max_credits > order.max_credits:
+            try:
+                await job.raise_ceiling(price * whole.max_credits, partial(whole.ending, price))
+            finally:
+                exa.ctx.remember("order", whole._asdict())
+    return job, made
+
+
+async def _kept_or_counted(ctx: Context, count: Callable[[], Awaitable[Order]]) -> Order:
+    """A job that exists keeps its order."""
+    if RemoteJob.was_made(ctx) and (earlier := ctx.recall("order")):
+        return Order(**earlier)
+    order = await count()
+    ctx.remember("order", order._asdict())
+    return order
+
+
+def _is_later(job: Json, other: Json) -> bool:
+    """Whether Exa surely created `job` after `other`."""
+    if not (job.get("createdAt") and other.get("createdAt")):
+        return False
+    return datetime.fromisoformat(job["createdAt"]) > datetime.fromisoformat(other["createdAt"])
 
 
 @asynccontextmanager
@@ -70,7 +114,7 @@ async def webset_order(exa: ExaClient, body: Json) -> Order:
 async def search_order(exa: ExaClient, webset_id: str, count: int) -> Order:
     """Exa fills in every enrichment of the Webset for the new items too."""
     webset = await read_webset(exa, webset_id)
-    return Order(count, column_credits(list_in(webset, "enrichments")))
+    return reduce(Order.including, list_in(webset, "enrichments"), Order(count))
 
 
 async def enrichment_order(exa: ExaClient, webset_id: str, credits: int) -> Order:
@@ -102,7 +146,9 @@ async def _order_for_items(exa: ExaClient, webset: Json, credits: int) -> Order:
     async for item in items_of(exa, webset["id"]):
         if item.get("sourceId") not in searching | importing:
             present += 1
-    return Order(sum(searching.values()), credits, present, other_searches=list(searching))
+    counted = [search["id"] for search in list_in(webset, "searches")]
+    max_found = sum(searching.values())
+    return Order(max_found, credits, present, other_searches=list(searching), counted=counted)
 
 
 def _unfinished(webset: Json, kind: str) -> dict[str, int]:

@@ -67,19 +67,15 @@ class _SearchCreatingBlock(WebsetBlock):
         searches, webset, body = exa.websets.searches, path_segment(inputs.webset_id), inputs.body()
         if inputs.behavior == "merge":
             exa.ctx.notice("translated", "Exa has no behavior merge, so append was sent.")
-        async with orders.one_at_a_time(exa, inputs.webset_id):
-            job = await orders.priced_job(
-                exa,
-                "search",
-                partial(orders.search_order, exa, inputs.webset_id, inputs.count),
-                lambda: jobs_of(exa, inputs.webset_id, "searches"),
-                lambda id: as_json(searches.cancel(webset, id)),
-            )
-            made = await job.start_and_bill(
-                lambda labels: searches.create(webset, body | {"metadata": labels}),
-                body.get("metadata"),
-            )
-        return job, made
+        return await orders.add_to_webset(
+            exa,
+            inputs.webset_id,
+            "search",
+            count=partial(orders.search_order, exa, inputs.webset_id, inputs.count),
+            create=lambda labels: searches.create(webset, body | {"metadata": labels}),
+            cancel=lambda id: as_json(searches.cancel(webset, id)),
+            labels=body.get("metadata"),
+        )
 
     def estimate(self, inputs: _NewSearch, unknown: Mapping[str, int | None]) -> Estimate:
         order, left_out = billing.Order(inputs.count), "the Webset's enrichments of the new items"
