@@ -16,7 +16,7 @@ def chart(rows: Sequence[Row]) -> str:
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" '
         'font-family="sans-serif" font-size="12" fill="#1f2430">',
         f'<rect width="{width}" height="{height}" fill="#fff"/>',
-        f'<text x="{LEFT}" y="24" font-weight="bold">Times as fast as the peer (tick: goal)</text>',
+        f'<text x="{LEFT}" y="24" font-weight="bold">Times as good as the peer (tick: goal)</text>',
     ]
     for number, row in enumerate(rows):
         top, end = 40 + LINE * number, LEFT + max(row.ratio, row.goal) * scale

@@ -28,7 +28,8 @@ def test_a_failed_row_is_followed_and_retried(screen, served):
     assert (served.box.count("/search"), served.box.count("/contents")) == (1, 4)
 
     screen.results.get_by_role("link", name="Timeline").click()
-    expect(screen.page.get_by_role("button", name="read exa.contents")).to_contain_text("$0.003")
+    read = screen.page.get_by_role("button", name="read exa.contents")
+    expect(read).to_contain_text("$0.004")  # the call that got a 500 is unconfirmed
 
 
 def test_going_on_asks_for_a_higher_cap_and_says_that_edits_do_not_count(screen):
