@@ -1,6 +1,7 @@
 import base64
 import csv
 import io
+import tracemalloc
 from copy import deepcopy
 from decimal import Decimal
 
@@ -270,3 +271,27 @@ def test_a_graph_is_not_saved_over_a_runs_batch_file(served):
     run_sync(Graph.from_dict(PIPELINE), journal=Journal(), **options)
     refused = served.http.put("/graphs/rows.json", json={"graph": PIPELINE, "revision": None})
     assert refused.json()["code"] == "is_input"
+
+
+def test_a_download_is_never_held_in_memory(served):
+    page = {"template": "{{ topic }} {{ 'page ' * 20000 }}"}
+    nodes = {
+        "page": {"block": "text.template", "set": page, "link": {"values.topic": "inputs.topic"}}
+    }
+    graph = {
+        "version": 1,
+        "inputs": {"topic": {}},
+        "nodes": nodes,
+        "outputs": {"page": "page.text"},
+    }
+    topics = sheet("topic\n" + "".join(f"topic {number}\n" for number in range(1000)))
+    run_id = served.run(graph, sheet=topics)["run_id"]
+    tracemalloc.start()
+    try:
+        with served.http.stream("GET", f"/runs/{run_id}/download?format=json") as reply:
+            size = sum(map(len, reply.iter_bytes()))
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert size > 100_000_000
+    assert peak < size / 2

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
 from itertools import accumulate
-from tempfile import SpooledTemporaryFile
+from tempfile import TemporaryFile
 from typing import IO, Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, Query, Response
@@ -120,7 +120,7 @@ def read_timeline(run_id: str, host: Hosted) -> RunTimeline:
 def _sent_from_file(write: Callable[[IO[bytes]], None], media_type: str) -> Response:
     """A reply of any size. It is written whole first, so that an error still gets its status."""
     with ExitStack() as stack:
-        file = stack.enter_context(SpooledTemporaryFile(_CHUNK_BYTES))
+        file = stack.enter_context(TemporaryFile())
         write(file)
         closing = stack.pop_all()
 
