@@ -187,7 +187,7 @@ async def test_the_default_cap_holds_and_can_be_raised_while_the_agent_runs(exa,
     search = make_web_search(api_key="k", base_url=exa.url)
     *paid, refused = [await search(query) for query in "abc"]
     assert ([reply["count"] for reply in paid], refused["error"]) == ([1, 1], "over_budget")
-    assert re.search(r"\$5 .* EXA_BLOCKS_TOOL_BUDGET", refused["message"])
+    assert re.search(r"\$5\.00 .* EXA_BLOCKS_TOOL_BUDGET", refused["message"])
     assert (await search("a"))["cached"]
     monkeypatch.setenv("EXA_BLOCKS_TOOL_BUDGET", "plenty")
     assert "EXA_BLOCKS_TOOL_BUDGET is 'plenty'" in (await search("c"))["message"]

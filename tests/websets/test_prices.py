@@ -275,3 +275,25 @@ def test_a_webset_that_release_one_ordered_is_taken_up_and_billed_above_the_cap(
     result = asyncio.run(journal.resume(budget="0.01", credentials=box.credentials).execute())
     assert (result.status, result.cost.usd, len(orders(box))) == ("ok", box.bill, 1)
     assert result.cost.elsewhere == {"Exa Websets items": 3}
+
+
+@pytest.mark.parametrize("later", ["create_search", "update_enrichment"])
+async def test_a_search_and_a_dearer_format_at_once_leave_nothing_unbilled(box, call, mine, later):
+    """The later one has counted, and stands still while the other is ordered."""
+    text = call("websets.get", **mine).outputs["enrichments"][0]["id"]
+    racers = {
+        "create_search": mine | {"query": "wind", "count": 4},
+        "update_enrichment": mine | {"enrichment_id": text, "format": "phone"},
+    }
+    box.reset()
+    box.pace = 600
+    webset = f"{WEBSETS}/{mine['webset_id']}"
+    box.inject(Fault("delay", webset, after=1, times=1))
+    run = Run(graph(f"websets.{later}", **racers.pop(later)), credentials=box.credentials)
+    running = asyncio.create_task(run.execute())
+    while box.count(f"{WEBSETS}/*", method="GET") < (2 if later == "create_search" else 3):
+        await asyncio.sleep(0.005)
+    [(other, inputs)] = racers.items()
+    with ThreadPoolExecutor() as pool:  # blocks the event loop, and so the first run
+        rival = pool.submit(call, f"websets.{other}", **inputs).result()
+    assert (await running).cost.usd + rival.cost.usd == box.bill == (4 * 17 + 16 * 3) * CREDIT

@@ -63,17 +63,25 @@ async def _cancel(exa: ExaClient, webset_id: str, id: str) -> Json:
     return enrichment | {billing.VALUES_FILLED: filled}
 
 
-async def _bill_dearer_format(exa: ExaClient, inputs: OfEnrichment, format: str) -> None:
-    """Bill the difference in price for every item, as Exa does not say which it does anew."""
+async def _extra_credits(exa: ExaClient, inputs: OfEnrichment, format: str) -> int:
     before = await as_json(exa.websets.enrichments.get(*inputs.path_ids))
-    extra = billing.value_credits(format) - billing.value_credits(before.get("format"))
-    if extra > 0:
-        order = await orders.enrichment_order(exa, inputs.webset_id, extra)
-        usd = billing.credit_price(exa.ctx) * order.max_credits
-        unbilled = max(ZERO, usd - Decimal(exa.ctx.recall("charged") or 0))
-        async with exa.ctx.spending(unbilled) as reservation:
-            if unbilled:
-                reservation.settle(unbilled, True, "charged", str(usd))
+    return max(0, billing.value_credits(format) - billing.value_credits(before.get("format")))
+
+
+async def _bill_dearer_format(
+    exa: ExaClient, webset_id: str, extra: int, charged: Decimal, *, done: bool
+) -> Decimal:
+    """Bill the difference in price for every item, as Exa does not say which it does anew.
+
+    It gives the total, of which `charged` was on the bill already. Once the change is `done`, it
+    adds the items of a search that another process has just ordered, whatever the cap says.
+    """
+    order = await orders.enrichment_order(exa, webset_id, extra)
+    usd = billing.credit_price(exa.ctx) * order.max_credits
+    if (unbilled := usd - charged) > 0:
+        async with exa.ctx.spending(ZERO if done else unbilled) as reservation:
+            reservation.settle(unbilled, True, "charged", str(usd))
+    return max(usd, charged)
 
 
 def _items_until_done(watch: WebsetWatch, id: str) -> PinValues:
@@ -178,9 +186,14 @@ class ExaUpdateEnrichmentBlock(WebsetBlock):
         changes |= inputs.model_dump(include={"metadata"}, exclude_none=True)
         webset, id = inputs.path_ids
         async with orders.one_at_a_time(exa, inputs.webset_id):
-            if inputs.format:
-                await _bill_dearer_format(exa, inputs, inputs.format)
+            extra = await _extra_credits(exa, inputs, inputs.format) if inputs.format else 0
+            bill = partial(_bill_dearer_format, exa, inputs.webset_id, extra)
+            charged = Decimal(exa.ctx.recall("charged") or 0)
+            if extra:
+                charged = await bill(charged, done=False)
             await exa.websets.enrichments.update(webset, id, changes)  # its reply is empty
+            if extra:
+                await bill(charged, done=True)
         changed = await as_json(exa.websets.enrichments.get(webset, id))
         return enrichment_pins(changed) | {"success": "true"}
 

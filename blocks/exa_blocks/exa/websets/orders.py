@@ -56,8 +56,10 @@ async def add_to_webset(
         ending = partial(order.ending, price)
         job = RemoteJob(exa, what, existing, cancel, ending, ceiling=price * order.max_credits)
         made = await job.start_and_bill(create, labels)
-        new = [o async for o in jobs_of(exa, webset_id, other) if o["id"] not in order.counted]
-        whole = reduce(Order.including, [o for o in new if not _is_later(o, made)], order)
+        earlier = [o async for o in jobs_of(exa, webset_id, other) if not _is_later(o, made)]
+        # A search counts all enrichments anew, as one may have got a dearer format since.
+        known = Order(order.max_found) if what == "search" else order
+        whole = reduce(Order.including, [o for o in earlier if o["id"] not in known.counted], known)
         if whole.max_credits > order.max_credits:
             try:
                 await job.raise_ceiling(price * whole.max_credits, partial(whole.ending, price))
